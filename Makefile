@@ -3,7 +3,7 @@ BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 # go-nvml wraps functions that NVIDIA has deprecated.
 export CGO_CFLAGS := $(filter-out -Wno-deprecated-declarations,$(or $(CGO_CFLAGS),-O2 -g)) -Wno-deprecated-declarations
 
-.PHONY: build install dist demo test test-install test-k8s image static test-live test-gpu bench-gpu chaos tools lint proto clean
+.PHONY: build install dist demo test test-install test-k8s image static test-live test-gpu bench bench-gpu chaos tools lint proto clean
 
 # The guest runs in any image, so it must not need a C library.
 build:
@@ -47,6 +47,10 @@ test-k8s: static
 	core/systemtest/kubernetes/with-cluster.sh bin/static sh -ec '\
 		go test -count=1 -v -timeout 20m -parallel 3 -run TestConformance/kubernetes ./core/sandbox; \
 		go test -count=1 -v -timeout 40m -run "$(ONLY)" ./core/systemtest/kubernetes'
+
+# See docs/performance.md. It wants a machine with no other work.
+bench:
+	CI=true .ci/with-docker go test -tags bench -count=1 -v -timeout 0 -run '$(ONLY)' ./core/systemtest/bench $(FLAGS)
 
 GPU_IMAGE ?= ubuntu:24.04
 ROUNDS ?= 2
