@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
+	"github.com/huddle/huddle/plugins/benchmark/internal/shell"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -77,7 +79,7 @@ func (s settings) open(cfg *sdk.Config) []entry {
 	switch {
 	case errors.Is(err, errNoDataset):
 		cfg.Errorf("dataset", "Dataset is not there", "%s is not a folder with %s or %s. Correct the path, or get EdgeBench with: "+
-			"pip install sforge && sforge --tasks-dir %s fetch-tasks", root, flatIndex, foldersIndex, shellWord(root))
+			"pip install sforge && sforge --tasks-dir %s fetch-tasks", root, flatIndex, foldersIndex, shell.Word(root))
 	case err != nil:
 		cfg.Errorf("dataset", "Dataset cannot be read", "%v.", err)
 	case len(entries) == 0:
@@ -91,9 +93,9 @@ var errNoDataset = errors.New("no dataset")
 // openDataset tells the layout by its index. A nil registry is the dataset's own.
 func openDataset(root string, registry *string) (dataset, error) {
 	switch {
-	case exists(root, flatIndex):
+	case hostfile.Exists(root, flatIndex):
 		return openFlat(root, registry)
-	case exists(root, foldersIndex):
+	case hostfile.Exists(root, foldersIndex):
 		return openFolders(root, registry)
 	}
 	if _, err := os.ReadDir(root); errors.Is(err, fs.ErrPermission) {
@@ -168,16 +170,4 @@ func (s settings) setFloor(cfg *sdk.Config, spec *spec, all bool) {
 		cfg.Warnf("floor", "Floor is missing", "%s minimises and has no rescale, so a team with no score gets %g, which swamps any mean. "+
 			"Set floor to the score of doing nothing.", spec.id, j.Floor)
 	}
-}
-
-func exists(path ...string) bool {
-	_, err := os.Stat(filepath.Join(path...))
-	return err == nil
-}
-
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._:-") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

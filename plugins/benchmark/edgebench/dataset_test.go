@@ -184,7 +184,7 @@ func TestAMalformedDatasetSaysWhatToDo(t *testing.T) {
 		"both have the task_id":                   {flatIndex: index, "a.json": demo, "b.json": demo},
 		"a.json must hold an object":              {flatIndex: index, "a.json": "[]"},
 		"a.json is not UTF-8":                     {flatIndex: index, "a.json": "\xe9"},
-		"of at most 2 MiB":                        {flatIndex: index, "a.json": strings.Repeat(" ", maxSourceBytes+1)},
+		"larger than 2 MiB":                       {flatIndex: index, "a.json": strings.Repeat(" ", maxSourceBytes+1)},
 	} {
 		_, err := tasksIn(t, writeFiles(t, files))
 		wantComplaint(t, err, want)

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
+	"github.com/huddle/huddle/plugins/benchmark/internal/shell"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -128,7 +130,7 @@ func (f *folders) setImages(s *spec, t *folderTask, dir string) error {
 	var base *sdk.Image
 	if name := t.Environment.Base; name != "" {
 		base = &sdk.Image{Context: filepath.Join(f.root, "bases", name), Platform: t.Environment.Platform}
-		if !exists(base.Context, "Dockerfile") {
+		if !hostfile.Exists(base.Context, "Dockerfile") {
 			s.faultf("environment.base", "is %q, but there is no %s", name, filepath.Join(base.Context, "Dockerfile"))
 			return nil
 		}
@@ -177,7 +179,7 @@ func (f *folders) registryFor(s *spec, blobs []blob, dir string) string {
 		}
 		remedy := "put it there"
 		if f.BlobURL != "" {
-			remedy = fmt.Sprintf("get it with: curl -fL --create-dirs -o %s %s", shellWord(file), shellWord(strings.TrimRight(f.BlobURL, "/")+"/"+b.SHA256))
+			remedy = fmt.Sprintf("get it with: curl -fL --create-dirs -o %s %s", shell.Word(file), shell.Word(strings.TrimRight(f.BlobURL, "/")+"/"+b.SHA256))
 		}
 		s.faultf(fmt.Sprintf("blobs[%d].path", i), "is missing or has another sha256; %s (or set registry, to pull the images)", remedy)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -33,7 +34,7 @@ func writeFiles(t testing.TB, files map[string]string) (dir string) {
 func publicTasks(t *testing.T) string {
 	t.Helper()
 	for _, dir := range []string{os.Getenv("EDGEBENCH_DATASET"), "../../../shared/data/edgebench/tasks", "../../../../shared/data/edgebench/tasks"} {
-		if dir != "" && exists(dir, flatIndex) {
+		if dir != "" && hostfile.Exists(dir, flatIndex) {
 			return dir
 		}
 	}

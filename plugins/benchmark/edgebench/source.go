@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -14,8 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 )
 
 // maxSourceBytes bounds a task file, a prompt or an index.
@@ -80,22 +78,12 @@ func (s *source) limitsOf(cpuField string, cpus float64, memoryField string, mem
 	return limits{CPUs: cpus, Memory: text, MemoryBytes: int64(size)}
 }
 
-// readText reads UTF-8, or UTF-16 with a byte order mark, and makes every line end in a line feed.
 func readText(file string) ([]byte, error) {
-	if info, err := os.Stat(file); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > maxSourceBytes {
-		return nil, fmt.Errorf("%s must be a plain file of at most %d MiB", file, maxSourceBytes>>20)
-	}
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	text, err := io.ReadAll(transform.NewReader(bytes.NewReader(content), unicode.BOMOverride(transform.Nop)))
-	if err != nil || !utf8.Valid(text) {
+	text, err := hostfile.ReadText(file, maxSourceBytes)
+	if !utf8.ValidString(text) {
 		return nil, fmt.Errorf("%s is not UTF-8; save it as that", file)
 	}
-	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), nil
+	return []byte(text), err
 }
 
 func readJSON(file string, target any) error {

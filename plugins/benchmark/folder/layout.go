@@ -2,18 +2,14 @@ package folder
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -133,28 +129,14 @@ func mendedScript(path string, mode fs.FileMode) ([]byte, error) {
 		return nil, nil
 	}
 	raw, err := os.ReadFile(path)
-	clean := cleanText(raw)
+	clean := bytes.ReplaceAll(hostfile.Decode(raw), []byte("\r\n"), []byte("\n")) // A script may mean a lone CR.
 	if err != nil || bytes.Equal(raw, clean) || bytes.IndexByte(clean, 0) >= 0 || !isShell && !bytes.HasPrefix(clean, []byte("#!")) {
 		return nil, err
 	}
 	return clean, nil
 }
 
-// readText returns a small file as UTF-8 with Unix line endings.
 func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, maxTextBytes+1))
-	if len(raw) > maxTextBytes {
-		err = errors.New("it is larger than 1 MiB")
-	}
-	return strings.ToValidUTF8(string(cleanText(raw)), "\ufffd"), err
-}
-
-func cleanText(raw []byte) []byte {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // Bad bytes become U+FFFD.
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	text, err := hostfile.ReadText(path, maxTextBytes)
+	return strings.ToValidUTF8(text, "\ufffd"), err
 }

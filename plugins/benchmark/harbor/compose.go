@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 )
 
 const composeFile = "docker-compose.yaml"
@@ -20,7 +22,7 @@ var keepsAlive = regexp.MustCompile(`^\[?((/bin/)?(ba)?sh -c )?['"]?(sleep infin
 // one. It may describe only the main service, and only in ways that a sandbox can follow.
 func (f *folder) withCompose(e environment, dir string) environment {
 	root := table{folder: f, file: path.Join(dir, composeFile)}
-	if !exists(f.dir, root.file) {
+	if !hostfile.Exists(f.dir, root.file) {
 		return e
 	}
 	text, _ := f.read(root.file)
@@ -41,7 +43,7 @@ func (f *folder) withCompose(e environment, dir string) environment {
 		case "build":
 			e.readBuild(main)
 		case "image":
-			if image := main.text(key); !strings.ContainsAny(image, "$ \t\r\n\\") && !exists(f.dir, dir, "Dockerfile") {
+			if image := main.text(key); !strings.ContainsAny(image, "$ \t\r\n\\") && !hostfile.Exists(f.dir, dir, "Dockerfile") {
 				e.image = cmp.Or(e.image, image)
 			}
 		case "command":

@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 )
 
 const (
@@ -40,35 +38,16 @@ func (f *folder) remark(where, format string, args ...any) string {
 
 // read returns a file's text, in UTF-8 with Unix line endings. It records a fault unless ok.
 func (f *folder) read(name string) (text string, ok bool) {
-	path := filepath.Join(f.dir, name)
-	info, err := os.Stat(path)
-	var content []byte
+	text, err := hostfile.ReadText(filepath.Join(f.dir, name), maxFileBytes)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = errors.New("the file is missing")
+		f.faultf(name, "the file is missing")
 	case err != nil:
-	case !info.Mode().IsRegular():
-		err = errors.New("it is not a file")
-	case info.Size() > maxFileBytes:
-		err = fmt.Errorf("it is larger than %d MiB", maxFileBytes>>20)
+		f.faultf(name, "%v", errors.Unwrap(err))
+	case strings.ContainsRune(text, 0):
+		f.faultf(name, "it is not text; save it as UTF-8")
 	default:
-		if content, err = os.ReadFile(path); err == nil {
-			content, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-		}
+		return strings.ToValidUTF8(text, "\ufffd"), true
 	}
-	if text = lineEndings.Replace(string(content)); err == nil && strings.ContainsRune(text, 0) {
-		err = errors.New("it is not text; save it as UTF-8")
-	}
-	if err != nil {
-		f.faultf(name, "%v", err)
-		return "", false
-	}
-	return text, true
-}
-
-var lineEndings = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
-
-func exists(path ...string) bool {
-	_, err := os.Stat(filepath.Join(path...))
-	return err == nil
+	return "", false
 }

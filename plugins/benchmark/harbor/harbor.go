@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
+	"github.com/huddle/huddle/plugins/benchmark/internal/shell"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -102,17 +104,17 @@ func (s settings) find(cfg *sdk.Config) (root string, names []string) {
 	entries, readErr := os.ReadDir(root)
 	if err != nil || readErr != nil {
 		cfg.Errorf("path", "Path cannot be read", "%v. Correct the path, or get a published data set with `harbor download NAME --output-dir %s`.",
-			readErr, quote(filepath.Dir(root)))
+			readErr, shell.Word(filepath.Dir(root)))
 		return "", nil
 	}
-	if exists(root, settingsFile) || exists(root, instructionFile) {
+	if hostfile.Exists(root, settingsFile) || hostfile.Exists(root, instructionFile) {
 		if len(s.Exclude) > 0 {
 			cfg.Errorf("exclude", "Setting does not apply", "Remove exclude: path is one task, and not a folder of them.")
 		}
 		return root, []string{""}
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); !strings.HasPrefix(name, ".") && (exists(root, name, settingsFile) || exists(root, name, instructionFile)) {
+		if name := entry.Name(); !strings.HasPrefix(name, ".") && (hostfile.Exists(root, name, settingsFile) || hostfile.Exists(root, name, instructionFile)) {
 			names = append(names, name)
 		}
 	}

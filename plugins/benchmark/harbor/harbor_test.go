@@ -46,7 +46,7 @@ func TestMistakesInTheBlock(t *testing.T) {
 	one := writeTask(t, filepath.Join(dir, "one"), nil)
 	for _, test := range []struct{ dir, settings, want string }{
 		{"", "", "Path is missing"},
-		{dir + "/sets/absent", "", "`harbor download NAME --output-dir '" + dir + "/sets'`"},
+		{dir + "/sets/absent", "", "`harbor download NAME --output-dir " + dir + "/sets`"},
 		{one + "/tests", "", "has no tasks"},
 		{one, `exclude = ["x"]`, "does not apply"},
 		{dir, `exclude = ["two"]`, `no task "two"`},

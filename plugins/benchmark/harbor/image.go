@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
+	"github.com/huddle/huddle/plugins/benchmark/internal/shell"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -48,14 +50,14 @@ func (f *folder) readImage(e environment, dir, extra string) image {
 	var lines []string
 	var final stage
 	switch {
-	case exists(f.dir, file):
+	case hostfile.Exists(f.dir, file):
 		if lines, final = f.readDockerfile(file, e.image == ""); final.from == 0 {
 			return result
 		}
 	case e.image == "":
 		f.faultf(file, "the file is missing, and %s names no docker_image", settingsFile)
 		return result
-	case dir == "environment" && !exists(f.dir, dir, composeFile):
+	case dir == "environment" && !hostfile.Exists(f.dir, dir, composeFile):
 		if entries, _ := os.ReadDir(filepath.Join(f.dir, dir)); len(entries) > 0 {
 			result.files = []*sdk.File{{Path: ".", HostPath: filepath.Join(f.dir, dir)}}
 		}
@@ -94,7 +96,7 @@ func (f *folder) readDockerfile(file string, built bool) (lines []string, final 
 	}
 	if i := slices.IndexFunc(instructions, func(in instruction) bool { return in.needsBuildKit }); i >= 0 && built {
 		f.warnf(at(instructions[i].first), "this needs BuildKit, which Huddle does not use; run `docker build -t NAME %s`, and set image = \"NAME\" in the task block",
-			quote(filepath.Join(f.dir, path.Dir(file))))
+			shell.Word(filepath.Join(f.dir, path.Dir(file))))
 	}
 	return lines, final
 }

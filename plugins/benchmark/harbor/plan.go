@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
+	"github.com/huddle/huddle/plugins/benchmark/internal/shell"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -60,7 +62,7 @@ func (f *folder) plan(s spec, e environment, agents image) *sdk.Plan {
 	if s.separate != nil {
 		plan.Handover = &sdk.Handover{Steps: s.hooks, Parcels: s.parcels}
 		e = *s.separate
-		if bundled = s.verifierImage != "" || exists(f.dir, "tests/Dockerfile") || exists(f.dir, "tests", composeFile); bundled {
+		if bundled = s.verifierImage != "" || hostfile.Exists(f.dir, "tests/Dockerfile") || hostfile.Exists(f.dir, "tests", composeFile); bundled {
 			e.image = s.verifierImage
 			e = f.withCompose(e, "tests")
 			verifiers = f.readImage(e, "tests", recordWorkdir)
@@ -78,7 +80,7 @@ func (f *folder) plan(s spec, e environment, agents image) *sdk.Plan {
 		box.Files = []*sdk.File{{Path: testsDir, HostPath: filepath.Join(f.dir, "tests")}}
 		prepare += reclaimTests + f.removeIgnored()
 	}
-	if !bundled || exists(f.dir, testScript) {
+	if !bundled || hostfile.Exists(f.dir, testScript) {
 		f.checkTestScript(box.Network == sdk.NetworkWanted)
 	}
 	// A snapshot has the agent's user, and only root can change to another.
@@ -97,8 +99,8 @@ func (f *folder) plan(s spec, e environment, agents image) *sdk.Plan {
 	verify := fmt.Sprintf("(%s/test.sh) > %s 2>&1", testsDir, outputFile)
 	switch {
 	case e.workdir != "":
-		prepare += "mkdir -p " + quote(e.workdir) + "\n"
-		verify = "cd " + quote(e.workdir) + " && " + verify
+		prepare += "mkdir -p " + shell.Word(e.workdir) + "\n"
+		verify = "cd " + shell.Word(e.workdir) + " && " + verify
 	case bundled:
 		verify = `cd "$(cat ` + imageWorkdirFile + `)" && ` + verify
 	}
@@ -111,11 +113,11 @@ func (f *folder) plan(s spec, e environment, agents image) *sdk.Plan {
 }
 
 func (f *folder) removeIgnored() (script string) {
-	if !exists(f.dir, "tests") {
+	if !hostfile.Exists(f.dir, "tests") {
 		return ""
 	}
 	for _, name := range f.ignoredTests("tests", nil) {
-		script += "rm -rf " + quote(name) + "\n"
+		script += "rm -rf " + shell.Word(name) + "\n"
 	}
 	return script
 }
@@ -124,7 +126,7 @@ func (f *folder) removeIgnored() (script string) {
 func requireVariables(names []string) (script string) {
 	for _, name := range names {
 		remedy := fmt.Sprintf("The verifier needs %s. Export it, and add judge { pass_env = [%[1]q] } to the task block.", name)
-		script += fmt.Sprintf("[ -n \"${%s+set}\" ] || { echo %s; exit 1; }\n", name, quote(remedy))
+		script += fmt.Sprintf("[ -n \"${%s+set}\" ] || { echo %s; exit 1; }\n", name, shell.Word(remedy))
 	}
 	return script
 }
@@ -132,7 +134,7 @@ func requireVariables(names []string) (script string) {
 // openParcels lets the verifier's user write to the folders that were handed over, as Harbor does.
 func openParcels(parcels []*sdk.Parcel) (script string) {
 	for _, parcel := range parcels {
-		script += fmt.Sprintf("if [ -d %s ]; then chmod 777 -- %[1]s 2>/dev/null || true; fi\n", quote(parcel.Path))
+		script += fmt.Sprintf("if [ -d %s ]; then chmod 777 -- %[1]s 2>/dev/null || true; fi\n", shell.Word(parcel.Path))
 	}
 	return script
 }
@@ -153,6 +155,3 @@ func isRoot(user string) bool {
 	name, _, _ := strings.Cut(user, ":")
 	return name == superuser || name == "root"
 }
-
-// quote makes one word of a text, for a shell.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

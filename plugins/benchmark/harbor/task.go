@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -37,7 +38,7 @@ func Load(dir string, scoring Scoring) (task *sdk.Task, warnings []string, err e
 	if !ok {
 		return nil, nil, errors.Join(f.faults...)
 	}
-	if exists(dir, "trajectory.json") {
+	if hostfile.Exists(dir, "trajectory.json") {
 		f.faultf("trajectory.json", "not supported: agents start with no earlier conversation")
 	}
 	e := f.withCompose(s.environment, "environment")
@@ -59,7 +60,7 @@ func Load(dir string, scoring Scoring) (task *sdk.Task, warnings []string, err e
 	if plan.Sandbox.Image != nil {
 		task.JudgeImages = []*sdk.Image{plan.Sandbox.Image}
 	}
-	if exists(dir, solveScript) {
+	if hostfile.Exists(dir, solveScript) {
 		task.Solution = &sdk.Solution{Files: []*sdk.File{{Path: solutionDir, HostPath: filepath.Join(dir, solutionDir)}}, Steps: []*sdk.Step{s.solve}}
 	}
 	if len(f.faults) > 0 {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/moby/patternmatcher"
+
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 )
 
 const (
@@ -36,7 +38,7 @@ func (f *folder) checkTestScript(online bool) {
 // ignoredTests lists what .harborignore files leave out of a folder of tests, by
 // the paths that it would have in a sandbox. patterns are those of the folders above.
 func (f *folder) ignoredTests(dir string, patterns []string) (ignored []string) {
-	if file := path.Join(dir, ignoreFile); exists(f.dir, file) {
+	if file := path.Join(dir, ignoreFile); hostfile.Exists(f.dir, file) {
 		text, _ := f.read(file)
 		for line := range strings.Lines(text) {
 			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/huddle/huddle/plugins/benchmark/harbor"
+	"github.com/huddle/huddle/plugins/benchmark/internal/shell"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -117,8 +118,6 @@ func exportIn(root string) (dir string, ids []string) {
 }
 
 func cloneCommand(dir string) string {
-	if strings.ContainsAny(dir, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
-		dir = "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
-	}
+	dir = shell.Word(dir)
 	return "git clone " + repository + " " + dir + " && git -C " + dir + " checkout " + commit
 }

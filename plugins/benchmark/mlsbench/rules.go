@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 )
 
 const (
@@ -101,7 +102,7 @@ func (d *declared) complete(pristineDir string) error {
 			return fmt.Errorf("edit[%d]: lines %d to %d are no range; count from 1, and use -1 for the end of the file", i, r.Start, r.End)
 		}
 	}
-	content, err := readFile(filepath.Join(pristineDir, d.Name))
+	content, err := hostfile.Read(filepath.Join(pristineDir, d.Name), maxFileBytes)
 	switch d.Pristine = nil; {
 	case err == nil:
 		d.Pristine = &content
@@ -112,7 +113,7 @@ func (d *declared) complete(pristineDir string) error {
 }
 
 func readRoot(file string) (string, error) {
-	content, err := readFile(file)
+	content, err := hostfile.Read(file, maxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "/workspace", nil
 	}
@@ -124,7 +125,7 @@ func readRoot(file string) (string, error) {
 }
 
 func readJSON(file string, into any) error {
-	content, err := readFile(file)
+	content, err := hostfile.Read(file, maxFileBytes)
 	if err != nil {
 		return err
 	}
@@ -147,15 +148,4 @@ func readJSON(file string, into any) error {
 
 func lineAt(content []byte, offset int64) int {
 	return 1 + bytes.Count(content[:min(offset, int64(len(content)))], []byte("\n"))
-}
-
-func readFile(file string) ([]byte, error) {
-	info, err := os.Stat(file)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxFileBytes {
-		return nil, fmt.Errorf("%s: it is not a file of up to %d MiB", file, maxFileBytes>>20)
-	}
-	return os.ReadFile(file)
 }
