@@ -142,26 +142,33 @@ func (f *folders) setImages(s *spec, t *folderTask, dir string) error {
 		base.Ref = s.baseRef
 	}
 	registry := f.registryFor(s, t.Blobs, dir)
-	image := func(role string, parts ...string) (*sdk.Image, error) {
-		dockerfile, err := readText(filepath.Join(dir, parts[len(parts)-1], "Dockerfile"))
+	// The judge's tag covers the agents' folder too.
+	hashed, parts := s.baseRef, []string{}
+	image := func(role, part string) (*sdk.Image, error) {
+		dockerfile, err := readText(filepath.Join(dir, part, "Dockerfile"))
 		if err != nil {
 			return nil, err
 		}
-		tag, err := folderTag(dir, s.baseRef, parts, t.Blobs)
-		image := &sdk.Image{Ref: imageName(f.Name, role, t.ID, tag), Platform: t.Environment.Platform}
+		hash, err := hashTree(filepath.Join(dir, part), blobFiles(dir, t.Blobs))
+		if err != nil {
+			return nil, err
+		}
+		hashed, parts = hashed+hash, append(parts, part)
+		image := &sdk.Image{Ref: imageName(f.Name, role, t.ID, folderTag(hashed, parts, t.Blobs)), Platform: t.Environment.Platform}
 		if registry != "" {
-			return pulled(image, registry), err
+			return pulled(image, registry), nil
 		}
 		image.Context, image.Dockerfile, image.Base = dir, string(dockerfile), base
 		if base != nil {
 			image.BuildArgs = map[string]string{"BASE_IMAGE": base.Ref}
 		}
-		return image, err
+		return image, nil
 	}
-	var errs [2]error
-	s.image, errs[0] = image("work", "environment")
-	s.judge.Image, errs[1] = image("judge", "environment", "judge")
-	return cmp.Or(errs[:]...)
+	var err error
+	if s.image, err = image("work", "environment"); err == nil {
+		s.judge.Image, err = image("judge", "judge")
+	}
+	return err
 }
 
 // registryFor is empty if the images are to be built, which takes every blob.
@@ -186,23 +193,21 @@ func (f *folders) registryFor(s *spec, blobs []blob, dir string) string {
 	return ""
 }
 
-// folderTag hashes what goes into an image. A blob counts by its declared hash, present or not.
-func folderTag(dir, baseRef string, parts []string, blobs []blob) (string, error) {
-	hashed, skip := baseRef, map[string]bool{}
+func blobFiles(dir string, blobs []blob) map[string]bool {
+	files := map[string]bool{}
 	for _, b := range blobs {
-		skip[filepath.Join(dir, b.Path)] = true
+		files[filepath.Join(dir, b.Path)] = true
 	}
-	for _, part := range parts {
-		hash, err := hashTree(filepath.Join(dir, part), skip)
-		if err != nil {
-			return "", err
-		}
-		hashed += hash
-	}
+	return files
+}
+
+// folderTag adds the blobs within parts to the hashes of an image's base and folders.
+// A blob counts by its declared hash, present or not.
+func folderTag(hashed string, parts []string, blobs []blob) string {
 	for _, b := range blobs {
 		if top, _, _ := strings.Cut(b.Path, "/"); slices.Contains(parts, top) {
 			hashed += fmt.Sprintf("B %s %s\n", b.Path, b.SHA256)
 		}
 	}
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(hashed)))[:tagLength], nil
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(hashed)))[:tagLength]
 }
