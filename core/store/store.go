@@ -15,9 +15,16 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"modernc.org/sqlite"
 )
 
 const databaseName = "huddle.db"
+
+// writerParameters has the log copied into the database every 16 MiB, and cut
+// back after a transaction that was far larger.
+const writerParameters = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
+	"&_pragma=wal_autocheckpoint(4096)&_pragma=journal_size_limit(33554432)"
 
 // ScratchName is the folder of a data directory that [Store.Scratch] gives.
 const ScratchName = "scratch"
@@ -59,7 +66,9 @@ func Open(ctx context.Context, dir string) (_ *Store, err error) {
 	if err := errors.Join(os.RemoveAll(s.Blobs.scratch), os.Mkdir(s.Blobs.scratch, 0o700), os.MkdirAll(s.Blobs.dir, 0o700)); err != nil {
 		return nil, err
 	}
-	db, err := s.connect("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)")
+	// As SQLite's own builds do: a commit is as durable, and does not wait for the file's times.
+	_, _ = sqlite.Fdatasync(true) // Where there is none, fsync serves.
+	db, err := s.connect(writerParameters)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +158,11 @@ func (s *Store) connect(parameters string) (*sql.DB, error) {
 
 func connect(path, parameters string) (*sql.DB, error) {
 	address := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&" + parameters}
-	return sql.Open("sqlite", address.String())
+	connector, err := sqlite.NewConnector(address.String())
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(preparingConnector{connector}), nil
 }
 
 func (s *Store) openReader(ctx context.Context) (err error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 
 	"modernc.org/sqlite"
@@ -42,11 +43,21 @@ func (s *Store) Write(ctx context.Context, changes ...Change) error {
 	}
 }
 
-// Exec is the Change that runs one statement.
-func Exec(query string, args ...any) Change {
+// Exec is the Change that runs statements, each with all the args. Where there
+// are args, a semicolon at the end of a line must be the end of a statement.
+func Exec(statements string, args ...any) Change {
 	return func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, query, args...)
-		return err
+		if len(args) == 0 {
+			_, err := tx.ExecContext(ctx, statements)
+			return err
+		}
+		// One at a time, they stay prepared.
+		for statement := range strings.SplitSeq(statements, ";\n") {
+			if _, err := tx.ExecContext(ctx, statement, args...); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 }
 
@@ -69,7 +80,7 @@ func startWriter(db *sql.DB) *writer {
 		for {
 			select {
 			case first := <-w.queue:
-				w.finish(w.gather(first))
+				w.serve(first)
 			case <-w.stop:
 				return
 			}
@@ -84,22 +95,9 @@ func (w *writer) close() error {
 	return w.db.Close()
 }
 
-// gather adds whatever queued up during the last commit.
-func (w *writer) gather(first *write) []*write {
-	batch := []*write{first}
-	for len(batch) < maxBatch {
-		select {
-		case next := <-w.queue:
-			batch = append(batch, next)
-		default:
-			return batch
-		}
-	}
-	return batch
-}
-
-func (w *writer) finish(batch []*write) {
-	err := w.commit(context.Background(), batch)
+// serve commits a write, and those that queue up behind it, and answers them.
+func (w *writer) serve(first *write) {
+	batch, err := w.commit(context.Background(), first)
 	for _, each := range batch {
 		if err != nil {
 			each.err = fmt.Errorf("%w: %w", ErrWrite, err)
@@ -124,28 +122,77 @@ func isDiskFault(err error) bool {
 	return ok && (fault.Code()&primaryCode == sqlite3.SQLITE_FULL || fault.Code()&primaryCode == sqlite3.SQLITE_IOERR)
 }
 
-// commit gives each write a savepoint, so that one that fails spoils no other.
-func (w *writer) commit(ctx context.Context, batch []*write) error {
+// commit takes up writes until none is waiting. Each but the first has a
+// savepoint, so that one that fails spoils no other.
+func (w *writer) commit(ctx context.Context, first *write) (batch []*write, err error) {
+	batch = []*write{first}
 	tx, err := w.db.BeginTx(ctx, nil)
 	if err != nil {
-		return err
+		return batch, err
 	}
 	defer func() { _ = tx.Rollback() }() // Does nothing after a commit.
-	for _, each := range batch {
-		if _, err := tx.ExecContext(ctx, "SAVEPOINT write"); err != nil {
-			return err
+	if first.err = apply(ctx, tx, first.changes...); first.err != nil {
+		return batch, nil
+	}
+	for len(batch) < maxBatch {
+		next := w.waiting()
+		if next == nil {
+			break
 		}
-		end := "RELEASE write"
-		for _, change := range each.changes {
-			if each.err = change(ctx, tx); each.err != nil {
-				end = "ROLLBACK TO write; RELEASE write"
-				break
-			}
-		}
-		// This fails if SQLite gave up the whole transaction, as it may on a full disk.
-		if _, err := tx.ExecContext(ctx, end); err != nil {
-			return cmp.Or(each.err, err)
+		batch = append(batch, next)
+		if err := next.applyApart(ctx, tx); err != nil {
+			return batch, err
 		}
 	}
-	return tx.Commit()
+	if err := indexPosts(ctx, tx); err != nil {
+		return batch, err
+	}
+	return batch, tx.Commit()
+}
+
+func (w *writer) waiting() *write {
+	select {
+	case next := <-w.queue:
+		return next
+	default:
+		return nil
+	}
+}
+
+// applyApart keeps the write's own error. It returns one only if SQLite gave up
+// the whole transaction, as it may on a full disk.
+func (w *write) applyApart(ctx context.Context, tx *sql.Tx) error {
+	if _, err := tx.ExecContext(ctx, "SAVEPOINT write"); err != nil {
+		return err
+	}
+	end := "RELEASE write"
+	if w.err = apply(ctx, tx, w.changes...); w.err != nil {
+		end = "ROLLBACK TO write; RELEASE write"
+	}
+	if _, err := tx.ExecContext(ctx, end); err != nil {
+		return cmp.Or(w.err, err)
+	}
+	return nil
+}
+
+func apply(ctx context.Context, tx *sql.Tx, changes ...Change) error {
+	for _, change := range changes {
+		if err := change(ctx, tx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// indexPosts makes a transaction's posts searchable, all at once and in order.
+// The index writes a new segment at every savepoint, and whenever an id is lower than the last.
+func indexPosts(ctx context.Context, tx *sql.Tx) error {
+	some, err := Value[bool](ctx, tx, "SELECT EXISTS (SELECT 1 FROM unindexed_posts)")
+	if err != nil || !some {
+		return err
+	}
+	return apply(ctx, tx,
+		Exec(`INSERT INTO post_index (rowid, title, body, team)
+			SELECT id, title, body, team FROM unindexed_posts u CROSS JOIN post_texts USING (id) ORDER BY u.id`),
+		Exec("DELETE FROM unindexed_posts"))
 }
