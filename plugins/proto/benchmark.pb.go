@@ -275,8 +275,9 @@ func (x *TasksResponse) GetDiagnostics() []*Diagnostic {
 
 type Task struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Tells apart the tasks of one block, which become "block/name". Leave it
-	// empty when the block gives a single task.
+	// Tells apart the tasks of one block, which become "block/name": up to 100
+	// letters, digits, hyphens, underscores and dots. Leave it empty when the block
+	// gives a single task.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The problem, as agents read it. The host adds the time limit, how to
 	// submit, and the team.
@@ -294,9 +295,11 @@ type Task struct {
 	// Whatever the plugin needs to grade this task. A run freezes it and hands it
 	// back with every later call. Agents never see it.
 	Data []byte `protobuf:"bytes,8,opt,name=data,proto3" json:"data,omitempty"`
-	// Host files and folders that grading depends on. A run records their hashes.
+	// Host files and folders that grading depends on, by absolute path. A run
+	// records their hashes.
 	Sources []string `protobuf:"bytes,9,rep,name=sources,proto3" json:"sources,omitempty"`
-	// The images that Plan may name, so that they are ready before a run starts.
+	// The images that Plan may name besides the agents', so that they are ready
+	// before a run starts.
 	JudgeImages []*Image `protobuf:"bytes,10,rep,name=judge_images,json=judgeImages,proto3" json:"judge_images,omitempty"`
 	// A submission known to get a verdict, graded as a control when another keeps
 	// failing. Without one, the control is the untouched workspace.
@@ -477,22 +480,25 @@ func (x *Solution) GetSteps() []*Step {
 	return nil
 }
 
-// Image is pulled by ref, or built when context or dockerfile is set. An empty
-// Image is the host's minimal one, which has a shell and little else.
+// Image is pulled by ref, or built when context or dockerfile is set. For agents,
+// an empty Image is the host's minimal one, which has a shell and little else.
 type Image struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What to pull, or what to call the result of a build.
 	Ref string `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
-	// A host folder to build from.
+	// A host folder to build from, by absolute path.
 	Context string `protobuf:"bytes,2,opt,name=context,proto3" json:"context,omitempty"`
 	// The text of a Dockerfile. By default, the one in context.
-	Dockerfile string            `protobuf:"bytes,3,opt,name=dockerfile,proto3" json:"dockerfile,omitempty"`
-	BuildArgs  map[string]string `protobuf:"bytes,4,rep,name=build_args,json=buildArgs,proto3" json:"build_args,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Dockerfile string `protobuf:"bytes,3,opt,name=dockerfile,proto3" json:"dockerfile,omitempty"`
+	// The values of the Dockerfile's ARGs.
+	BuildArgs map[string]string `protobuf:"bytes,4,rep,name=build_args,json=buildArgs,proto3" json:"build_args,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Such as "linux/amd64". By default, the engine's.
 	Platform string `protobuf:"bytes,5,opt,name=platform,proto3" json:"platform,omitempty"`
-	// Where to pull ref from if the engine lacks it, when that is another name.
+	// Where to pull ref from if the engine lacks it, when that is another name. Not
+	// for an image that is built.
 	PullFrom string `protobuf:"bytes,6,opt,name=pull_from,json=pullFrom,proto3" json:"pull_from,omitempty"`
-	// An image that the Dockerfile starts from, by its ref. It is made ready first.
+	// An image that the Dockerfile starts from, which must have a ref. It is made
+	// ready first.
 	Base *Image `protobuf:"bytes,7,opt,name=base,proto3" json:"base,omitempty"`
 	// About how much disk it takes, if that is known and large.
 	DiskBytes     int64 `protobuf:"varint,8,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
@@ -594,22 +600,28 @@ type Sandbox struct {
 	// The workspace: an absolute path, "/workspace" by default.
 	Workdir string `protobuf:"bytes,2,opt,name=workdir,proto3" json:"workdir,omitempty"`
 	// By default, the image's.
-	User string            `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
-	Env  map[string]string `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	User string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	// Environment variables, laid over the image's.
+	Env map[string]string `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Put in place before anything runs.
-	Files       []*File `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
-	Cpus        float64 `protobuf:"fixed64,6,opt,name=cpus,proto3" json:"cpus,omitempty"`
-	MemoryBytes int64   `protobuf:"varint,7,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
-	ShmBytes    int64   `protobuf:"varint,8,opt,name=shm_bytes,json=shmBytes,proto3" json:"shm_bytes,omitempty"`
+	Files []*File `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
+	// The most CPU that it may use, in cores. 0 is the host's default.
+	Cpus float64 `protobuf:"fixed64,6,opt,name=cpus,proto3" json:"cpus,omitempty"`
+	// The most memory. 0 is the host's default.
+	MemoryBytes int64 `protobuf:"varint,7,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// The size of /dev/shm. 0 is the host's default.
+	ShmBytes int64 `protobuf:"varint,8,opt,name=shm_bytes,json=shmBytes,proto3" json:"shm_bytes,omitempty"`
 	// How many GPUs an agent gets: for each `gpu` command, or for life if the
 	// operator pins them. A judge's sandbox has them for all of its steps.
 	Gpus int32 `protobuf:"varint,9,opt,name=gpus,proto3" json:"gpus,omitempty"`
 	// The image relies on sudo, so no-new-privileges must stay off.
 	Sudo    bool    `protobuf:"varint,10,opt,name=sudo,proto3" json:"sudo,omitempty"`
 	Network Network `protobuf:"varint,11,opt,name=network,proto3,enum=huddle.plugin.v1.Network" json:"network,omitempty"`
-	// Names of host variables that the task wants.
+	// Names of host variables that the task wants. The operator is warned of any
+	// that pass_env does not name.
 	HostEnv []string `protobuf:"bytes,12,rep,name=host_env,json=hostEnv,proto3" json:"host_env,omitempty"`
-	// Host paths that the task wants, read-only.
+	// Host paths that the task wants, read-only. The operator is warned of any that
+	// mounts does not give.
 	Mounts []*Mount `protobuf:"bytes,13,rep,name=mounts,proto3" json:"mounts,omitempty"`
 	// The workspace is the image's own working directory, and workdir only if the
 	// image has none below /. It applies to an agent's sandbox.
@@ -747,9 +759,11 @@ func (x *Sandbox) GetWorkdirFromImage() bool {
 }
 
 type Mount struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	HostPath      string                 `protobuf:"bytes,1,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
-	Path          string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What to suggest to the operator, who may mount another.
+	HostPath string `protobuf:"bytes,1,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
+	// Where the sandbox expects it: an absolute path.
+	Path          string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -802,11 +816,14 @@ func (x *Mount) GetPath() string {
 type File struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Absolute, or relative to the workspace.
-	Path    string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The file's bytes.
 	Content []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
-	// Copy this instead of content. It must lie within the task's sources.
-	HostPath      string `protobuf:"bytes,3,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
-	Executable    bool   `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
+	// Copy this instead of content. It must be absolute, and lie within the task's
+	// sources.
+	HostPath string `protobuf:"bytes,3,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
+	// Content can be run as a program. A copy keeps its own modes.
+	Executable    bool `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -869,6 +886,7 @@ func (x *File) GetExecutable() bool {
 	return false
 }
 
+// Submission has either paths or snapshot.
 type Submission struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Files and folders, relative to the workspace; "." is all of it. Those that
@@ -951,7 +969,8 @@ type Grading struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Agents cannot submit; their workspaces are graded at the deadline.
 	DeadlineOnly bool `protobuf:"varint,1,opt,name=deadline_only,json=deadlineOnly,proto3" json:"deadline_only,omitempty"`
-	// Also grade every workspace this often, unseen by the agents.
+	// Also grade every workspace this often, unseen by the agents. 0 is never. The
+	// operator's grade_every overrides it.
 	PeriodSeconds float64 `protobuf:"fixed64,2,opt,name=period_seconds,json=periodSeconds,proto3" json:"period_seconds,omitempty"`
 	// The least time between one agent's submissions.
 	CooldownSeconds float64 `protobuf:"fixed64,3,opt,name=cooldown_seconds,json=cooldownSeconds,proto3" json:"cooldown_seconds,omitempty"`
@@ -963,7 +982,7 @@ type Grading struct {
 	Noisy bool `protobuf:"varint,6,opt,name=noisy,proto3" json:"noisy,omitempty"`
 	// Grading is done by an environment that runs beside each agent.
 	Sidecar *Sidecar `protobuf:"bytes,7,opt,name=sidecar,proto3" json:"sidecar,omitempty"`
-	// Workspaces are not graded at the deadline.
+	// Workspaces are not graded at the deadline. Not with deadline_only.
 	NotAtDeadline bool `protobuf:"varint,8,opt,name=not_at_deadline,json=notAtDeadline,proto3" json:"not_at_deadline,omitempty"`
 	// A sentence that tells agents what counts, where Standing makes that
 	// something other than the best valid submission.
@@ -1067,7 +1086,8 @@ func (x *Grading) GetWhatCounts() string {
 
 // Sidecar is an MCP server, on standard input and output, whose tools the host
 // relays to the agent. Each agent has its own, in a sandbox that never has a
-// network. A task with a sidecar has no Submission: agents cannot submit files.
+// network. Agents cannot submit files, so a task with a sidecar has no Submission,
+// deadline_only or period_seconds.
 //
 // A reply is a submission if it comes from a graded tool, or if its _meta has
 // "huddle/graded": true. Score then finds two files in submission_dir:
@@ -1076,9 +1096,12 @@ func (x *Grading) GetWhatCounts() string {
 // call. For a control the folder is empty.
 type Sidecar struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Without an image, it has the agents'.
-	Sandbox     *Sandbox `protobuf:"bytes,1,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
-	Command     []string `protobuf:"bytes,2,rep,name=command,proto3" json:"command,omitempty"`
+	// Without an image, it has the agents'. It cannot have gpus, and the operator's
+	// judge block overrides its resources.
+	Sandbox *Sandbox `protobuf:"bytes,1,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	// The server: a program and its arguments.
+	Command []string `protobuf:"bytes,2,rep,name=command,proto3" json:"command,omitempty"`
+	// Each reply from one of these is a submission.
 	GradedTools []string `protobuf:"bytes,3,rep,name=graded_tools,json=gradedTools,proto3" json:"graded_tools,omitempty"`
 	// Agents neither see nor call these.
 	HiddenTools []string `protobuf:"bytes,4,rep,name=hidden_tools,json=hiddenTools,proto3" json:"hidden_tools,omitempty"`
@@ -1088,8 +1111,9 @@ type Sidecar struct {
 	TimeoutSeconds float64 `protobuf:"fixed64,6,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
 	// With routes, agents get a web service in place of the tools, at the address
 	// in the environment variable url_variable.
-	Routes        []*Route `protobuf:"bytes,7,rep,name=routes,proto3" json:"routes,omitempty"`
-	UrlVariable   string   `protobuf:"bytes,8,opt,name=url_variable,json=urlVariable,proto3" json:"url_variable,omitempty"`
+	Routes []*Route `protobuf:"bytes,7,rep,name=routes,proto3" json:"routes,omitempty"`
+	// The name of the variable with that address. It and routes go together.
+	UrlVariable   string `protobuf:"bytes,8,opt,name=url_variable,json=urlVariable,proto3" json:"url_variable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1187,7 +1211,8 @@ func (x *Sidecar) GetUrlVariable() string {
 type Route struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A method and a path, such as "POST /{game}/step".
-	Pattern       string `protobuf:"bytes,1,opt,name=pattern,proto3" json:"pattern,omitempty"`
+	Pattern string `protobuf:"bytes,1,opt,name=pattern,proto3" json:"pattern,omitempty"`
+	// The tool to call, which may be a hidden one.
 	Tool          string `protobuf:"bytes,2,opt,name=tool,proto3" json:"tool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1301,6 +1326,7 @@ type PlanResponse struct {
 	// Run in order. With none, no sandbox is made.
 	Steps []*Step `protobuf:"bytes,2,rep,name=steps,proto3" json:"steps,omitempty"`
 	// Files and folders to fetch afterwards: absolute, or relative to the workspace.
+	// Whatever the submission has there is removed before the steps.
 	Collect []string `protobuf:"bytes,3,rep,name=collect,proto3" json:"collect,omitempty"`
 	// Submitted files and links that are not laid over the workspace, each by its
 	// path within submission_dir.
@@ -1379,8 +1405,8 @@ func (x *PlanResponse) GetHandover() *Handover {
 // Handover takes files from a snapshot to the same places in a judge's sandbox.
 type Handover struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Run first, in the snapshot, with the agents' user and environment. What
-	// they do is not scored, and a failure stops nothing.
+	// Run first, in the snapshot, with the agents' user and environment. What they
+	// do is not scored, and a failure stops nothing. They cannot have gpus or cores.
 	Steps         []*Step   `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
 	Parcels       []*Parcel `protobuf:"bytes,2,rep,name=parcels,proto3" json:"parcels,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1489,13 +1515,15 @@ func (x *Parcel) GetExclude() []string {
 
 type Step struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// For its StepResult and for errors. By default "step-1" and so on.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Run by bash, or by sh where the image has no bash.
 	Command string `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
 	// 600 by default.
-	TimeoutSeconds float64           `protobuf:"fixed64,3,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
-	Env            map[string]string `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Absolute, or relative to the workspace.
+	TimeoutSeconds float64 `protobuf:"fixed64,3,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
+	// Environment variables, laid over the sandbox's.
+	Env map[string]string `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Where it runs: absolute, or relative to the workspace, which is the default.
 	Dir string `protobuf:"bytes,5,opt,name=dir,proto3" json:"dir,omitempty"`
 	// How many GPUs the step needs to itself.
 	Gpus int32 `protobuf:"varint,6,opt,name=gpus,proto3" json:"gpus,omitempty"`
@@ -1678,12 +1706,16 @@ func (x *ScoreRequest) GetCollectedDir() string {
 
 type StepResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The step's.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// 128 plus the signal's number for a process that was killed.
 	ExitCode int32 `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
-	TimedOut bool  `protobuf:"varint,3,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
-	// Standard output and error together. Beyond 4 MiB, the middle is cut.
-	Output        []byte  `protobuf:"bytes,4,opt,name=output,proto3" json:"output,omitempty"`
+	// It was killed at its timeout_seconds.
+	TimedOut bool `protobuf:"varint,3,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	// Standard output and error together. Beyond the operator's step_output_bytes, 4
+	// MiB by default, the middle is cut.
+	Output []byte `protobuf:"bytes,4,opt,name=output,proto3" json:"output,omitempty"`
+	// How long it ran.
 	Seconds       float64 `protobuf:"fixed64,5,opt,name=seconds,proto3" json:"seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

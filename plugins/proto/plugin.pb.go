@@ -58,9 +58,11 @@ func (*DescribeRequest) Descriptor() ([]byte, []int) {
 }
 
 type DescribeResponse struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It must be the name that the user's file calls the plugin by.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Recorded with every run.
+	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Whether the plugin serves BenchmarkService.
 	Benchmark bool `protobuf:"varint,3,opt,name=benchmark,proto3" json:"benchmark,omitempty"`
 	// Whether the plugin serves TopologyService.
@@ -140,12 +142,14 @@ func (x *DescribeResponse) GetSettings() []*Setting {
 // host enforces none of this: the plugin checks its own block.
 type Setting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As it is written in HCL.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// An HCL type, such as "string", "number", "bool", "list(number)",
 	// "map(string)" or "any". A nested block has "block", or "blocks" if there
 	// may be several.
-	Type     string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
-	Required bool   `protobuf:"varint,3,opt,name=required,proto3" json:"required,omitempty"`
+	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	// The block must have it.
+	Required bool `protobuf:"varint,3,opt,name=required,proto3" json:"required,omitempty"`
 	// One line: what it means, and its default.
 	Description string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
 	// What a nested block may hold.
@@ -387,7 +391,8 @@ type Diagnostic struct {
 	Detail string `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
 	// Where, as a path such as "size" or "load[1].force". Empty means the block.
 	Path string `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`
-	// Where, for a plugin that parsed the source. These take precedence over path.
+	// Where, for a plugin that parsed the source. These take precedence over path if
+	// they lie within the block. Only their byte is read.
 	Start         *Position `protobuf:"bytes,5,opt,name=start,proto3" json:"start,omitempty"`
 	End           *Position `protobuf:"bytes,6,opt,name=end,proto3" json:"end,omitempty"`
 	unknownFields protoimpl.UnknownFields

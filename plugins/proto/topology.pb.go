@@ -26,8 +26,10 @@ type Push int32
 const (
 	// Nothing is pushed.
 	Push_PUSH_UNSPECIFIED Push = 0
-	Push_PUSH_TITLES      Push = 1
-	Push_PUSH_POSTS       Push = 2
+	// Their titles.
+	Push_PUSH_TITLES Push = 1
+	// Whole posts.
+	Push_PUSH_POSTS Push = 2
 )
 
 // Enum value maps for Push.
@@ -127,9 +129,10 @@ func (Event) EnumDescriptor() ([]byte, []int) {
 }
 
 type SeatsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Block         *Block                 `protobuf:"bytes,1,opt,name=block,proto3" json:"block,omitempty"`
-	TeamSize      int32                  `protobuf:"varint,2,opt,name=team_size,json=teamSize,proto3" json:"team_size,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Block *Block                 `protobuf:"bytes,1,opt,name=block,proto3" json:"block,omitempty"`
+	// From 1. There must be exactly this many seats.
+	TeamSize      int32 `protobuf:"varint,2,opt,name=team_size,json=teamSize,proto3" json:"team_size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -235,9 +238,11 @@ func (x *SeatsResponse) GetDiagnostics() []*Diagnostic {
 // only the name of its seat is used.
 type Seat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Unique in the team: up to 32 lower-case letters, digits and hyphens.
+	// Unique in the team: up to 32 lower-case letters, digits and hyphens, with no
+	// hyphen first.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Such as "manager". Teammates see it beside the name.
+	// Such as "manager": one line of up to 64 bytes. Teammates see it beside the
+	// name.
 	Role string `protobuf:"bytes,2,opt,name=role,proto3" json:"role,omitempty"`
 	// Added to the task's prompt. The host explains the forum's commands.
 	Prompt string `protobuf:"bytes,3,opt,name=prompt,proto3" json:"prompt,omitempty"`
@@ -249,7 +254,8 @@ type Seat struct {
 	Push Push `protobuf:"varint,6,opt,name=push,proto3,enum=huddle.plugin.v1.Push" json:"push,omitempty"`
 	// This member can attach submissions and files to its posts.
 	Attachments bool `protobuf:"varint,7,opt,name=attachments,proto3" json:"attachments,omitempty"`
-	// This member cannot submit, and its workspace is not graded.
+	// This member cannot submit, and its workspace is not graded. At least one seat
+	// must be without it.
 	NoSubmit      bool `protobuf:"varint,8,opt,name=no_submit,json=noSubmit,proto3" json:"no_submit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -349,7 +355,8 @@ type ReactRequest struct {
 	Event Event   `protobuf:"varint,3,opt,name=event,proto3,enum=huddle.plugin.v1.Event" json:"event,omitempty"`
 	// The team's clock.
 	ElapsedSeconds float64 `protobuf:"fixed64,4,opt,name=elapsed_seconds,json=elapsedSeconds,proto3" json:"elapsed_seconds,omitempty"`
-	TotalSeconds   float64 `protobuf:"fixed64,5,opt,name=total_seconds,json=totalSeconds,proto3" json:"total_seconds,omitempty"`
+	// How long the team works in all.
+	TotalSeconds float64 `protobuf:"fixed64,5,opt,name=total_seconds,json=totalSeconds,proto3" json:"total_seconds,omitempty"`
 	// For EVENT_VERDICT: who submitted.
 	Seat string `protobuf:"bytes,6,opt,name=seat,proto3" json:"seat,omitempty"`
 	// For EVENT_VERDICT: the score, if it is valid and agents may see it.
@@ -444,7 +451,7 @@ type ReactResponse struct {
 	// order. Their prompts are not read again.
 	Seats []*Seat `protobuf:"bytes,2,rep,name=seats,proto3" json:"seats,omitempty"`
 	// When, on the team's clock, to send EVENT_TIMER. It replaces any earlier
-	// request; 0 leaves that as it is.
+	// request; 0 leaves that as it is. In answer to a timer, it must be later.
 	WakeAtSeconds float64 `protobuf:"fixed64,3,opt,name=wake_at_seconds,json=wakeAtSeconds,proto3" json:"wake_at_seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -505,8 +512,9 @@ func (x *ReactResponse) GetWakeAtSeconds() float64 {
 type Message struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Seat names, or "*" for all.
-	To            []string `protobuf:"bytes,1,rep,name=to,proto3" json:"to,omitempty"`
-	Text          string   `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	To []string `protobuf:"bytes,1,rep,name=to,proto3" json:"to,omitempty"`
+	// Not empty. Beyond 16 KiB, the middle is cut.
+	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
