@@ -822,7 +822,7 @@ type File struct {
 	// Copy this instead of content. It must be absolute, and lie within the task's
 	// sources.
 	HostPath string `protobuf:"bytes,3,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
-	// Content can be run as a program. A copy keeps its own modes.
+	// The file can be run as a program. Otherwise a copy keeps its own modes.
 	Executable    bool `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
