@@ -7,8 +7,11 @@ package config
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -48,6 +51,21 @@ type File struct {
 	Plans []*experiment.Plan
 	// Unloaded is empty unless the file was loaded as Partial.
 	Unloaded []Unloaded
+}
+
+// Experiment returns the plan with this name, or the only one if name is empty.
+func (f *File) Experiment(name string) (*experiment.Plan, error) {
+	var names []string
+	for _, plan := range f.Plans {
+		if plan.Name == name || name == "" && len(f.Plans) == 1 {
+			return plan, nil
+		}
+		names = append(names, plan.Name)
+	}
+	if len(names) == 0 {
+		return nil, errors.New(`the file has nothing to run; add an experiment "NAME" { ... } block`)
+	}
+	return nil, fmt.Errorf("give --experiment one of the file's experiments: %s", strings.Join(names, ", "))
 }
 
 // Load reads the file at path. The File is nil if there are errors.

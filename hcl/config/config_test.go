@@ -181,7 +181,7 @@ func TestAnArmOverridesOnlyItself(t *testing.T) {
 		model = "m"
 		seed = 9007199254740993
 		repeats = 3
-		runtime "builtin" { output_bytes = 500 }
+		runtime "builtin" { output_bytes = "0.5KB" }
 		arm "own" {
 			team_size = 2
 			model = "big"

@@ -80,7 +80,7 @@ func readEndpoints(s *section) []string {
 	var written, endpoints []string
 	s.filledList("endpoints", &written, exampleEndpoints)
 	for _, text := range written {
-		endpoint := strings.TrimRight(strings.TrimSpace(text), "/")
+		endpoint := trimEndpoint(text)
 		err := checkEndpoint(endpoint)
 		if err == nil && slices.Contains(endpoints, endpoint) {
 			err = fmt.Errorf("list %s only once", endpoint)
@@ -92,6 +92,17 @@ func readEndpoints(s *section) []string {
 	}
 	return endpoints
 }
+
+// Endpoint returns a model server's address as a plan holds it.
+func Endpoint(written string) (string, error) {
+	endpoint := trimEndpoint(written)
+	if err := checkEndpoint(endpoint); err != nil {
+		return "", fmt.Errorf("invalid endpoint: %w", err)
+	}
+	return endpoint, nil
+}
+
+func trimEndpoint(written string) string { return strings.TrimRight(strings.TrimSpace(written), "/") }
 
 func checkEndpoint(endpoint string) error {
 	switch {

@@ -1,16 +1,11 @@
 package config
 
 import (
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-
-	"github.com/huddle/huddle/core/experiment"
 )
 
 // Source is a file as a daemon is sent it.
@@ -52,28 +47,4 @@ func Read(path string) (Source, Diagnostics) {
 
 func unreadable(path string, err error) Diagnostics {
 	return Diagnostics{{Severity: Error, Summary: "Cannot read the configuration", Detail: sentence(err), File: path}}
-}
-
-// Experiment returns the plan with this name, or the only one if name is empty.
-func (f *File) Experiment(name string) (*experiment.Plan, error) {
-	var names []string
-	for _, plan := range f.Plans {
-		if plan.Name == name || name == "" && len(f.Plans) == 1 {
-			return plan, nil
-		}
-		names = append(names, plan.Name)
-	}
-	if len(names) == 0 {
-		return nil, errors.New(`the file has nothing to run; add an experiment "NAME" { ... } block`)
-	}
-	return nil, fmt.Errorf("give --experiment one of the file's experiments: %s", strings.Join(names, ", "))
-}
-
-// Endpoint returns a model server's address as a plan holds it.
-func Endpoint(written string) (string, error) {
-	endpoint := strings.TrimRight(strings.TrimSpace(written), "/")
-	if err := checkEndpoint(endpoint); err != nil {
-		return "", fmt.Errorf("invalid endpoint: %w", err)
-	}
-	return endpoint, nil
 }

@@ -29,7 +29,7 @@ func readRuntime(s *section, runtime *experiment.Runtime) {
 		if s.duration("command_timeout", &runtime.CommandTimeout, time.Second) && runtime.CommandTimeout > s.base.Limits.CommandTime {
 			s.invalid("command_timeout", fmt.Sprintf("at most %v, or raise command_time in the limits block", s.base.Limits.CommandTime))
 		}
-		whole(s, "output_bytes", &runtime.OutputBytes, 100, 1<<20)
+		readOutputBytes(s, &runtime.OutputBytes)
 		s.number("compact_at", &runtime.CompactAt, 0.1, 0.95)
 	case experiment.CodexRuntime:
 		if s.text("path", &runtime.Path, "/opt/codex") {
@@ -42,6 +42,17 @@ func readRuntime(s *section, runtime *experiment.Runtime) {
 		readCommandRuntime(s, runtime)
 	}
 	s.finish()
+}
+
+func readOutputBytes(s *section, target *int) {
+	var size int64
+	switch {
+	case !s.size("output_bytes", &size, 0):
+	case size < 100 || size > 1<<20:
+		s.invalid("output_bytes", `a size from 100 bytes to "1MiB"`)
+	default:
+		*target = int(size)
+	}
 }
 
 func readCommandRuntime(s *section, runtime *experiment.Runtime) {
