@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -103,12 +102,9 @@ func (a *app) print(result any, text func()) error {
 }
 
 func (a *app) writeJSON(value any, indent string) error {
-	encoded, err := json.Marshal(value)
-	if indent != "" {
-		encoded, err = json.MarshalIndent(value, "", indent)
-	}
+	text, err := plaintext.JSON(value, indent)
 	if err == nil {
-		_, err = fmt.Fprintln(a.out, plaintext.CleanJSON(string(encoded)))
+		_, err = io.WriteString(a.out, text)
 	}
 	return err
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/forecast"
 	"github.com/huddle/huddle/core/report"
 )
@@ -36,8 +35,8 @@ func (a *app) planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := checkDirections(request); err != nil {
-				return err
+			if err := request.Check(); err != nil {
+				return usageError("%v", err)
 			}
 			result := forecast.Build(request)
 			return a.print(result, func() { result.WriteText(a.out) })
@@ -87,11 +86,6 @@ func (a *app) planRequest(ctx context.Context, flags planFlags, args []string) (
 			return request, usageError("%v", err)
 		}
 		request.Host = forecast.ThisHost(request.Plan)
-		if flags.agents == 0 {
-			for _, arm := range request.Plan.Arms {
-				request.Agents = max(request.Agents, arm.Agents)
-			}
-		}
 	}
 	switch {
 	case flags.scores != "":
@@ -105,19 +99,4 @@ func (a *app) planRequest(ctx context.Context, flags planFlags, args []string) (
 		})
 	}
 	return request, err
-}
-
-// checkDirections keeps a forgotten --minimize from turning the advice upside down.
-func checkDirections(request forecast.Request) error {
-	if request.Plan == nil || request.Pilot == nil {
-		return nil
-	}
-	for _, task := range request.Plan.Tasks {
-		for _, tried := range request.Pilot.Tasks {
-			if tried.Name == task.Name && tried.Minimize != (task.Direction == experiment.Minimize) {
-				return usageError("task %q is to %s in the file, and not in the pilot; check --minimize, or that they are the same task", task.Name, task.Direction)
-			}
-		}
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/render"
 	"github.com/huddle/huddle/core/report/scorefile"
 )
 
@@ -26,21 +28,29 @@ type reportSource struct {
 
 func (a *app) reportCommand() *cobra.Command {
 	var source reportSource
-	var output reportOutput
+	var format, out string
 	command := &cobra.Command{
 		Use:   "report [RUN|FILE]...",
 		Short: "Compare the arms of a run, of several pooled, or of a file of scores",
 		Long: "Compare the arms of a run (by default the latest), of several pooled, or of a file of scores.\n" +
 			"A FILE is a run from another host, saved there with --format input.",
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := output.settle(a.json, append(slices.Clone(args), source.scores)); err != nil {
-				return err
+			target, err := render.ChooseTarget(format, out, a.json, append(slices.Clone(args), source.scores))
+			if err != nil {
+				return usageError("%v", err)
+			}
+			if target.Format == "input" && source.scores != "" {
+				return usageError("--format input is for runs; to pool files of scores, join them")
 			}
 			input, err := a.readSource(command, source, args)
 			if err != nil {
 				return err
 			}
-			return a.writeReport(input, output)
+			files, err := target.Write(input, a.out)
+			if err == nil && target.Format == "" {
+				a.say(fmt.Sprintf("Wrote %d files. Begin with %s.", files, filepath.Join(target.Path, "report.html")))
+			}
+			return err
 		},
 	}
 	flags := command.Flags()
@@ -49,8 +59,8 @@ func (a *app) reportCommand() *cobra.Command {
 	flags.Float64Var(&source.floor, "floor", 0, "the `score` to give that file's missing teams, beside dropping them")
 	flags.StringArrayVar(&source.prices, "price", nil, "another `price`: [MODEL:]input=0.3,output=1.2 or [MODEL:]gpu_hour=4.54,gpus=4; may be repeated")
 	flags.StringArrayVar(&source.thresholds, "above", nil, "add the fraction of tasks on which each arm beats this `score`; may be repeated")
-	flags.StringVar(&output.format, "format", "", "the `name` of one: "+strings.Join(reportFormats, ", ")+" (default text, or by the ending of --out)")
-	flags.StringVarP(&output.path, "out", "o", "", "the `path` of a file to write, or of a new folder for every format and figure")
+	flags.StringVar(&format, "format", "", "the `name` of one: "+strings.Join(render.Formats, ", ")+" (default text, or by the ending of --out)")
+	flags.StringVarP(&out, "out", "o", "", "the `path` of a file to write, or of a new folder for every format and figure")
 	return command
 }
 

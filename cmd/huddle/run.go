@@ -16,6 +16,7 @@ import (
 	"github.com/huddle/huddle/core/pace"
 	"github.com/huddle/huddle/core/pluginhost"
 	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/render"
 	"github.com/huddle/huddle/core/store"
 	"github.com/huddle/huddle/hcl/config"
 )
@@ -136,25 +137,13 @@ func (a *app) seeThrough(ctx context.Context, c connection, runID string) error 
 		Exported []exported `json:"exported"`
 	}{results, best}
 	err = a.print(outcome, func() {
-		_ = results.WriteText(a.out) // If the output is gone, so is whoever could be told.
-		fmt.Fprintln(a.out)
+		fmt.Fprintln(a.out, render.Text(results))
 		a.writeExported(best)
 	})
-	if err == nil && results.State == string(store.RunDone) && !anyScored(results) {
+	if err == nil && results.State == string(store.RunDone) && !results.AnyScored() {
 		err = fmt.Errorf("every team was lost; `%s` says why", a.commandLine("logs", runID))
 	}
 	return err
 }
 
 func (a *app) bestFolder(runID string) string { return filepath.Join(a.dataDir, "best", runID) }
-
-func anyScored(results *report.Report) bool {
-	for _, task := range results.Tasks {
-		for _, arm := range task.Arms {
-			if arm.Teams > 0 {
-				return true
-			}
-		}
-	}
-	return false
-}

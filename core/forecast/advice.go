@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/report"
 	"github.com/huddle/huddle/core/stats"
 )
@@ -17,8 +18,8 @@ type Advice struct {
 
 // TaskAdvice is the advice for one task.
 type TaskAdvice struct {
-	Name      string          `json:"name"`
-	Direction stats.Direction `json:"direction"`
+	Name      string               `json:"name"`
+	Direction experiment.Direction `json:"direction"`
 	// Options has the best expected first. LeftOut says why each other arm is not among them.
 	Options []Option  `json:"options"`
 	LeftOut []LeftOut `json:"left_out"`
@@ -45,7 +46,7 @@ type LeftOut struct {
 }
 
 func (f *Forecast) advise(pilot *report.Input, agents int) *Advice {
-	if pilot.CutShort != "" || pilot.State != "" && pilot.State != "done" {
+	if pilot.CutShort != "" || report.Unfinished(pilot.State) {
 		f.note("The pilot has not run to its end, so only its finished teams count.")
 	}
 	advice := &Advice{Agents: agents, Simulated: pilot.Simulated, Tasks: []TaskAdvice{}}
@@ -59,20 +60,20 @@ func (f *Forecast) advise(pilot *report.Input, agents int) *Advice {
 }
 
 func (f *Forecast) adviseOn(task report.TaskInput, agents int) TaskAdvice {
-	advice := TaskAdvice{Name: task.Name, Direction: directionOf(task), Options: []Option{}, LeftOut: []LeftOut{}}
+	advice := TaskAdvice{Name: task.Name, Direction: task.Direction(), Options: []Option{}, LeftOut: []LeftOut{}}
 	var candidates []stats.Candidate
-	for _, arm := range armsOf(task) {
-		if arm.missing > 0 {
+	for _, arm := range task.Arms() {
+		if len(arm.Missing) > 0 {
 			f.note("The pilot's missing teams are dropped, which flatters an arm that loses its weak ones.")
 		}
-		switch teams := agents / arm.size; {
+		switch teams := agents / arm.TeamSize; {
 		case teams == 0:
-			advice.LeftOut = append(advice.LeftOut, LeftOut{arm.name, "one team is more than the budget"})
-		case len(arm.scored) < 2:
-			advice.LeftOut = append(advice.LeftOut, LeftOut{arm.name, "it needs two scored teams to show a spread"})
+			advice.LeftOut = append(advice.LeftOut, LeftOut{arm.Name, "one team is more than the budget"})
+		case len(arm.Scored) < 2:
+			advice.LeftOut = append(advice.LeftOut, LeftOut{arm.Name, "it needs two scored teams to show a spread"})
 		default:
-			candidates = append(candidates, stats.Candidate{Pool: arm.entries(), Picks: teams})
-			advice.Options = append(advice.Options, Option{Arm: arm.name, TeamSize: arm.size, Teams: teams, PilotTeams: len(arm.scored), Extrapolated: teams > len(arm.scored)})
+			candidates = append(candidates, stats.Candidate{Pool: report.Entries(arm.Scored), Picks: teams})
+			advice.Options = append(advice.Options, Option{Arm: arm.Name, TeamSize: arm.TeamSize, Teams: teams, PilotTeams: len(arm.Scored), Extrapolated: teams > len(arm.Scored)})
 		}
 	}
 	for i, prospect := range stats.Prospects(candidates, advice.Direction) {

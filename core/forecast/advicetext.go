@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/stats"
 )
 
@@ -16,7 +17,7 @@ func (p *page) advice(a *Advice) {
 	}
 	extrapolated := false
 	for _, task := range a.Tasks {
-		better := map[stats.Direction]string{stats.Maximize: "higher", stats.Minimize: "lower"}[task.Direction]
+		better := map[experiment.Direction]string{experiment.Maximize: "higher", experiment.Minimize: "lower"}[task.Direction]
 		p.say("Task %s with %s (%s is better)", task.Name, english.Plural(a.Agents, "agent", ""), better)
 		if len(task.Options) > 0 {
 			p.options(task.Options)
@@ -24,7 +25,7 @@ func (p *page) advice(a *Advice) {
 		for _, arm := range task.LeftOut {
 			p.say("Arm %s is left out: %s.", arm.Arm, arm.Reason)
 		}
-		p.say("%s", task.verdict())
+		p.say("%s", task.conclusion())
 		extrapolated = extrapolated || slices.ContainsFunc(task.Options, func(o Option) bool { return o.Extrapolated })
 	}
 	if len(a.Tasks) > 1 {
@@ -72,7 +73,7 @@ func (t TaskAdvice) leader() *Option {
 	return &t.Options[0]
 }
 
-func (t TaskAdvice) verdict() string {
+func (t TaskAdvice) conclusion() string {
 	best := t.leader()
 	switch {
 	case len(t.Options) < 2:

@@ -42,9 +42,32 @@ type Arm struct {
 type Request struct {
 	Plan *experiment.Plan
 	Host Host
-	// Pilot is an earlier run or a file of scores, and Agents the budget to advise on.
-	Pilot  *report.Input
+	// Pilot is an earlier run or a file of scores.
+	Pilot *report.Input
+	// Agents is the budget to advise on. 0 is that of the plan's largest arm.
 	Agents int
+}
+
+// Check keeps a forgotten --minimize from turning the advice upside down.
+func (r Request) Check() error {
+	if r.Plan == nil || r.Pilot == nil {
+		return nil
+	}
+	for _, task := range r.Plan.Tasks {
+		for _, tried := range r.Pilot.Tasks {
+			if tried.Name == task.Name && tried.Minimize != (task.Direction == experiment.Minimize) {
+				return fmt.Errorf("task %q is to %s in the file, and not in the pilot; check --minimize, or that they are the same task", task.Name, task.Direction)
+			}
+		}
+	}
+	return nil
+}
+
+func (r Request) budget() int {
+	if r.Agents > 0 || r.Plan == nil {
+		return r.Agents
+	}
+	return slices.MaxFunc(r.Plan.Arms, func(a, b experiment.Arm) int { return a.Agents - b.Agents }).Agents
 }
 
 // Build starts nothing, and changes nothing in the request.
@@ -54,7 +77,7 @@ func Build(request Request) *Forecast {
 		f.Experiment = f.experiment(request.Plan, request.Host, request.Pilot)
 	}
 	if request.Pilot != nil {
-		f.Advice = f.advise(request.Pilot, request.Agents)
+		f.Advice = f.advise(request.Pilot, request.budget())
 	}
 	return f
 }

@@ -74,7 +74,7 @@ func (p *Power) inScores(plan *experiment.Plan, pilot *report.Input) map[string]
 		if a == nil || b == nil {
 			continue
 		}
-		deviation := stats.Deviation([]stats.Block{{A: a.entries(), B: b.entries()}}, a.size, b.size, stats.Direction(task.Direction))
+		deviation := stats.Deviation([]stats.Block{{A: report.Entries(a.Scored), B: report.Entries(b.Scored)}}, a.TeamSize, b.TeamSize, task.Direction)
 		if difference := deviation * *p.Corrected; difference > 0 && !math.IsInf(difference, 0) {
 			scores[task.Name] = difference
 		}

@@ -3,6 +3,7 @@
 package plaintext
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"unicode"
@@ -42,15 +43,19 @@ func Truncate(s string, limit int) string {
 	return string([]rune(s)[:max(limit-1, 0)]) + "…"
 }
 
-// CleanJSON escapes what JSON lets stand and a terminal would act on. The value is unchanged.
-func CleanJSON(encoded string) string {
-	var out strings.Builder
-	for _, r := range encoded {
+// JSON encodes a value and ends the line. With an empty indent it takes only one.
+// What JSON lets stand and a terminal would act on is escaped, which leaves the value unchanged.
+func JSON(value any, indent string) (string, error) {
+	var encoded, out strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", indent)
+	err := encoder.Encode(value)
+	for _, r := range encoded.String() {
 		if r >= 0x7f && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			fmt.Fprintf(&out, `\u%04x`, r)
 		} else {
 			out.WriteRune(r)
 		}
 	}
-	return out.String()
+	return out.String(), err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/stats"
 )
 
@@ -106,7 +107,7 @@ func (t Task) arm(name string) Arm {
 }
 
 // successes credits a team with 1 if a submission of its beats the threshold. A floor beats none.
-func (a Arm) successes(threshold float64, direction stats.Direction) []stats.Entry {
+func (a Arm) successes(threshold float64, direction experiment.Direction) []stats.Entry {
 	pool := make([]stats.Entry, len(a.scored))
 	for i, team := range a.scored {
 		pool[i].Selecting = team.selecting()

@@ -1,45 +1,48 @@
-package report
+package report_test
 
 import (
 	"math"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/render"
+	"github.com/huddle/huddle/core/report/reporttest"
 )
 
 func TestAboveJudgesEveryArmOnTheSameTasksAtEqualAgents(t *testing.T) {
-	floored := []Team{{Arm: "flat", Size: 2, Score: new(5.0), Floored: true}, {Arm: "flat", Size: 2}}
-	r := Build(Input{Above: []float64{1}, Tasks: []TaskInput{
-		{Name: "high", Budget: 2, Teams: slices.Concat(teams("solo", 1, 0, 1, 1, 3), teams("flat", 2, 2, 0))},
-		{Name: "low", Minimize: true, Teams: slices.Concat(teams("solo", 1, 0.5, 4), floored)},
-		{Name: "floor beats it", Teams: slices.Concat(teams("solo", 1, 0, 0), floored)},
-		{Name: "solo only", Teams: teams("solo", 1, 9)},
+	floored := []report.Team{{Arm: "flat", Size: 2, Score: new(5.0), Floored: true}, {Arm: "flat", Size: 2}}
+	r := report.Build(report.Input{Above: []float64{1}, Tasks: []report.TaskInput{
+		{Name: "high", Budget: 2, Teams: slices.Concat(reporttest.Teams("solo", 1, 0, 1, 1, 3), reporttest.Teams("flat", 2, 2, 0))},
+		{Name: "low", Minimize: true, Teams: slices.Concat(reporttest.Teams("solo", 1, 0.5, 4), floored)},
+		{Name: "floor beats it", Teams: slices.Concat(reporttest.Teams("solo", 1, 0, 0), floored)},
+		{Name: "solo only", Teams: reporttest.Teams("solo", 1, 9)},
 	}})
 	above := r.Above[0]
 	if above.Tasks != 3 || !slices.Equal(above.LeftOut, []string{"solo only"}) || above.FewestAgents != 2 || above.MostAgents != 2 {
 		t.Fatalf("got %+v", above)
 	}
-	for i, want := range []ArmAbove{{"solo", (0.25 + 0.5) / 3, new((0.5 + 1) / 3), 0}, {"flat", 0.5 / 3, new(0.5 / 3), 2}} {
+	for i, want := range []report.ArmAbove{{Name: "solo", Team: (0.25 + 0.5) / 3, Best: new((0.5 + 1) / 3)}, {Name: "flat", Team: 0.5 / 3, Best: new(0.5 / 3), Missing: 2}} {
 		if got := above.Arms[i]; got.Name != want.Name || got.Missing != want.Missing || math.Abs(got.Team-want.Team)+math.Abs(*got.Best-*want.Best) > 1e-12 {
 			t.Errorf("got %+v with best %v, want %+v with %v", got, *got.Best, want, *want.Best)
 		}
 	}
-	var text strings.Builder
-	if err := r.WriteText(&text); err != nil || !strings.Contains(text.String(), "flat: 0.167 for one team, 0.167 for the best at 2 agents; 2 missing teams") {
-		t.Errorf("%v in\n%s", err, &text)
+	if text := render.Text(r); !strings.Contains(text, "flat: 0.167 for one team, 0.167 for the best at 2 agents; 2 missing teams") {
+		t.Error(text)
 	}
 }
 
 func TestAboveHasNoBestWithoutASharedBudget(t *testing.T) {
-	in := oneTask(teams("solo", 1, 2), teams("flat", 10, 2))
+	in := reporttest.OneTask(reporttest.Teams("solo", 1, 2), reporttest.Teams("flat", 10, 2))
 	in.Above = []float64{1}
-	if got := Build(in).Above[0].Arms[1]; got.Team != 1 || got.Best != nil {
+	if got := report.Build(in).Above[0].Arms[1]; got.Team != 1 || got.Best != nil {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestANoisyTaskRanksBySelectingScoreWithMissingTeamsToo(t *testing.T) {
-	task := Build(Input{Tasks: []TaskInput{{Noisy: true, Floor: new(0.0), Teams: []Team{
+	task := report.Build(report.Input{Tasks: []report.TaskInput{{Noisy: true, Floor: new(0.0), Teams: []report.Team{
 		{Size: 1, Selecting: new(9.0), Score: new(6.0), Submission: 8},
 		{Size: 1, Selecting: new(9.0), Score: new(4.0), Submission: 3},
 		{Size: 1, Selecting: new(5.0), Score: new(20.0), Submission: 1},

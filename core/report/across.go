@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/stats"
 )
 
@@ -20,7 +21,7 @@ type Across struct {
 // AcrossFinding is a [Finding] over several tasks.
 type AcrossFinding struct {
 	Tests []AcrossTest `json:"tests"`
-	Verdict
+	Answer
 
 	arms []identity
 }
@@ -125,13 +126,13 @@ func tallies(tasks []Task, arms []identity) []Tally {
 				continue
 			}
 			switch tally.Tasks++; {
-			case tied(own, other):
+			case stats.Tied(own, other):
 			case task.Direction.Better(own, other):
 				tally.Wins++
 			default:
 				tally.Losses++
 			}
-			if task.Direction == stats.Minimize {
+			if task.Direction == experiment.Minimize {
 				own, other = other, own
 			}
 			if own > 0 && other > 0 {
@@ -153,7 +154,7 @@ func tallies(tasks []Task, arms []identity) []Tally {
 func (t Task) expectedBest(id identity) (float64, bool) {
 	for _, arm := range t.Arms {
 		if id == (identity{arm.Name, arm.TeamSize}) {
-			point, ok := arm.at(t.Agents)
+			point, ok := arm.At(t.Agents)
 			return point.ExpectedBest, ok
 		}
 	}

@@ -1,5 +1,7 @@
 package report
 
+import "github.com/huddle/huddle/core/stats"
+
 // BestValid scores an arm's teams by their best valid submissions, where the
 // benchmark's own rule, or grading again, gave some team another score.
 type BestValid struct {
@@ -25,7 +27,7 @@ func (t *Task) addBestValid(runs runs) {
 		for _, team := range arm.scored {
 			best := t.bestOf(team.History.Steps)
 			all[i].Scores, teams[i] = append(all[i].Scores, best.Score), append(teams[i], team.scoring(best.Score))
-			if !tied(best.Score, *team.Score) {
+			if !stats.Tied(best.Score, *team.Score) {
 				differs = true
 				all[i].Differences = append(all[i].Differences, Difference{runs.of(team).ID, team.Name, *team.Score, team.Submission, best.Score, best.Submission})
 			}

@@ -1,15 +1,15 @@
 package report
 
 import (
-	"math"
 	"slices"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/stats"
 )
 
 // Comparison sets the arms that have a scored team against each other, at the
 // largest budget that they all reach within the experiment's own. It is a point estimate:
-// only a [Verdict] names a winner.
+// only a [Answer] names a winner.
 type Comparison struct {
 	Agents       int      `json:"agents"`
 	Leaders      []string `json:"leaders"` // several if they tie
@@ -24,8 +24,8 @@ type Rival struct {
 }
 
 // compare returns nil unless two or more arms have scores and share a budget.
-func compare(arms []Arm, direction stats.Direction, most int) *Comparison {
-	arms = scoredArms(arms)
+func compare(arms []Arm, direction experiment.Direction, most int) *Comparison {
+	arms = ScoredArms(arms)
 	budget := comparedBudget(arms, most)
 	if len(arms) < 2 || budget == 0 {
 		return nil
@@ -33,14 +33,14 @@ func compare(arms []Arm, direction stats.Direction, most int) *Comparison {
 
 	values := make([]float64, len(arms))
 	for i, arm := range arms {
-		point, _ := arm.at(budget)
+		point, _ := arm.At(budget)
 		values[i] = point.ExpectedBest
 	}
 	return order(arms, values, direction, budget)
 }
 
 // order takes each arm's expected best at the budget.
-func order(arms []Arm, values []float64, direction stats.Direction, budget int) *Comparison {
+func order(arms []Arm, values []float64, direction experiment.Direction, budget int) *Comparison {
 	c := &Comparison{Agents: budget}
 	for i, value := range values {
 		if i == 0 || direction.Better(value, c.ExpectedBest) {
@@ -49,7 +49,7 @@ func order(arms []Arm, values []float64, direction stats.Direction, budget int) 
 	}
 	for i, arm := range arms {
 		switch {
-		case tied(values[i], c.ExpectedBest):
+		case stats.Tied(values[i], c.ExpectedBest):
 			c.Leaders = append(c.Leaders, arm.Name)
 		case c.RunnerUp == nil || direction.Better(values[i], c.RunnerUp.ExpectedBest):
 			c.RunnerUp = &Rival{Arm: arm.Name, ExpectedBest: values[i]}
@@ -60,46 +60,33 @@ func order(arms []Arm, values []float64, direction stats.Direction, budget int) 
 
 // comparedBudget is the largest that the arms share, within most if that is set. It is 0 if they share none.
 func comparedBudget(arms []Arm, most int) int {
-	smallest, budget := commonBudgets(arms)
+	smallest, budget := CommonBudgets(arms)
 	if budget > 0 && most > 0 {
 		return min(budget, max(most-most%smallest, smallest))
 	}
 	return budget
 }
 
-// tied keeps rounding error from picking a winner.
-func tied(a, b float64) bool {
-	return math.Abs(a-b) <= 1e-12*max(math.Abs(a), math.Abs(b))
-}
-
-func scoredArms(arms []Arm) []Arm {
+// ScoredArms returns the arms that have a scored team.
+func ScoredArms(arms []Arm) []Arm {
 	return slices.DeleteFunc(slices.Clone(arms), func(arm Arm) bool { return arm.Teams == 0 })
 }
 
-// commonBudgets returns the smallest and largest budgets at which every arm
+// CommonBudgets returns the smallest and largest budgets at which every arm
 // has a value, or zeros. The others are the multiples of the smallest.
-func commonBudgets(arms []Arm) (smallest, largest int) {
+func CommonBudgets(arms []Arm) (smallest, largest int) {
 	if len(arms) == 0 {
 		return 0, 0
 	}
-	reach := arms[0].agents()
+	reach := arms[0].Reach()
 	for _, arm := range arms {
-		reach = min(reach, arm.agents())
+		reach = min(reach, arm.Reach())
 	}
 	smallest = 1
 	for _, arm := range arms {
-		factor := arm.TeamSize / greatestCommonDivisor(smallest, arm.TeamSize)
-		if factor > reach/smallest {
+		if smallest = stats.UnitAgents(smallest, arm.TeamSize); smallest > reach {
 			return 0, 0
 		}
-		smallest *= factor
 	}
 	return smallest, reach - reach%smallest
-}
-
-func greatestCommonDivisor(a, b int) int {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }

@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/huddle/huddle/core/report/wording"
 	"github.com/huddle/huddle/core/stats"
 )
 
-// evidence is all that a [Verdict] rests on.
+// evidence is all that a [Answer] rests on.
 type evidence struct {
 	basis       string
 	arms        []identity
@@ -33,25 +34,25 @@ func (e evidence) beats(a, b identity) bool {
 	return e.significant(a, b) && (e.floored == nil || e.floored.significant(a, b))
 }
 
-func (e evidence) verdict() Verdict {
+func (e evidence) answer() Answer {
 	switch {
 	case len(e.arms) > MaxArmsPerTask:
-		return Verdict{Conclusion: fmt.Sprintf("There are over %d arms, which is too many to compare across the tasks.", MaxArmsPerTask)}
+		return Answer{Conclusion: fmt.Sprintf("There are over %d arms, which is too many to compare across the tasks.", MaxArmsPerTask)}
 	case len(e.arms) == 0 && len(e.contests) > 1:
-		return Verdict{Conclusion: "No arm has a scored team on two tasks, so there is nothing to compare across them."}
+		return Answer{Conclusion: "No arm has a scored team on two tasks, so there is nothing to compare across them."}
 	case len(e.arms) == 0:
-		return Verdict{Conclusion: "No team has a score, so there is nothing to compare."}
+		return Answer{Conclusion: "No team has a score, so there is nothing to compare."}
 	case len(e.arms) == 1 && len(e.unscored) == 0 && len(e.contests) == 1:
-		return Verdict{Conclusion: fmt.Sprintf("There is only one arm, %s, so there is nothing to compare.", e.arms[0].name)}
+		return Answer{Conclusion: fmt.Sprintf("There is only one arm, %s, so there is nothing to compare.", e.arms[0].name)}
 	case len(e.arms) == 1 && len(e.contests) > 1:
-		return Verdict{Conclusion: fmt.Sprintf("Only %s has scored teams on several tasks, so there is nothing to compare.", e.arms[0].name)}
+		return Answer{Conclusion: fmt.Sprintf("Only %s has scored teams on several tasks, so there is nothing to compare.", e.arms[0].name)}
 	case len(e.arms) == 1:
-		return Verdict{Conclusion: fmt.Sprintf("Only %s has a scored team, so there is nothing to compare.", e.arms[0].name)}
+		return Answer{Conclusion: fmt.Sprintf("Only %s has a scored team, so there is nothing to compare.", e.arms[0].name)}
 	}
 	ranked := e.ranked()
 	leader, rivals := ranked[0], ranked[1:]
 	if i := slices.IndexFunc(rivals, func(rival identity) bool { return !e.beats(leader, rival) }); i >= 0 {
-		return Verdict{Conclusion: e.doubt(leader, rivals[i]) + e.settled() + e.leftOut() + "."}
+		return Answer{Conclusion: e.doubt(leader, rivals[i]) + e.settled() + e.leftOut() + "."}
 	}
 	sentence := fmt.Sprintf("%s, %s beats %s", capitalised(e.basis), e.name(leader), e.names(rivals))
 	if e.floored != nil {
@@ -66,11 +67,11 @@ func (e evidence) verdict() Verdict {
 	if len(clauses) > 0 {
 		sentence += ", though " + strings.Join(clauses, ", and ")
 	}
-	verdict := Verdict{Conclusion: sentence + e.leftOut() + "."}
+	answer := Answer{Conclusion: sentence + e.leftOut() + "."}
 	if len(e.unscored) == 0 {
-		verdict.Winner = &leader.name
+		answer.Winner = &leader.name
 	}
-	return verdict
+	return answer
 }
 
 // ranked puts first the arms that are ahead in the most tests, and then those that look best.
@@ -121,7 +122,7 @@ func (e evidence) doubt(leader, rival identity) string {
 	case pair.P > stats.Level:
 		return fmt.Sprintf("%s: the lead of %s over %s does not pass the test", opening, a, b)
 	}
-	return fmt.Sprintf("%s: the lead of %s over %s does not pass the test, once that is corrected for %s", opening, a, b, counted(e.comparisons, "comparison"))
+	return fmt.Sprintf("%s: the lead of %s over %s does not pass the test, once that is corrected for %s", opening, a, b, wording.Counted(e.comparisons, "comparison"))
 }
 
 // untested describes two arms that had too few teams for a test.
@@ -134,7 +135,7 @@ func (e evidence) untested(a, b identity) Pair {
 }
 
 func (e evidence) moreTeams(pair Pair, more int) string {
-	text := "about " + counted(more, "more team") + " an arm"
+	text := "about " + wording.Counted(more, "more team") + " an arm"
 	if len(e.contests) > 1 {
 		text += " on each task"
 	}
@@ -159,7 +160,7 @@ func (e evidence) settled() string {
 	case len(wins) > most:
 		return fmt.Sprintf(", though %d other differences hold", len(wins))
 	}
-	return ", though " + listed(wins)
+	return ", though " + wording.Listed(wins)
 }
 
 func (e evidence) leftOut() string {
@@ -169,7 +170,7 @@ func (e evidence) leftOut() string {
 	if len(e.unscored) > mostArmsInPairs {
 		return fmt.Sprintf("; that leaves out %d arms with no scored team", len(e.unscored))
 	}
-	return "; that leaves out " + listed(e.unscored) + ", with no scored team"
+	return "; that leaves out " + wording.Listed(e.unscored) + ", with no scored team"
 }
 
 // name adds the size where a score file has one name for several.
@@ -188,7 +189,7 @@ func (e evidence) names(ids []identity) string {
 	for i, id := range ids {
 		names[i] = e.name(id)
 	}
-	return listed(names)
+	return wording.Listed(names)
 }
 
 // capitalised is for our own words.

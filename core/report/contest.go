@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/stats"
 )
 
@@ -12,11 +13,11 @@ import (
 type Finding struct {
 	// Tests has the pairs of arms that had teams enough.
 	Tests []Test `json:"tests"`
-	Verdict
+	Answer
 }
 
-// Verdict is an answer. Winner is nil unless one arm beats every other in the corrected tests.
-type Verdict struct {
+// Answer says who won. Winner is nil unless one arm beats every other in the corrected tests.
+type Answer struct {
 	Winner     *string `json:"winner"`
 	Conclusion string  `json:"conclusion"`
 }
@@ -59,7 +60,7 @@ type Test struct {
 
 // contest is one task's arms, scored in one way.
 type contest struct {
-	direction stats.Direction
+	direction experiment.Direction
 	arms      []identity // those with a scored team
 	teams     map[identity][]Team
 	unscored  []string
@@ -67,7 +68,7 @@ type contest struct {
 	tests     []Test      // not corrected; nil until they are made
 }
 
-func newContest(direction stats.Direction, arms []Arm, atBudget *Comparison) *contest {
+func newContest(direction experiment.Direction, arms []Arm, atBudget *Comparison) *contest {
 	c := &contest{direction: direction, atBudget: atBudget, teams: map[identity][]Team{}}
 	for _, arm := range arms {
 		if id := (identity{arm.Name, arm.TeamSize}); len(arm.teams) > 0 {
@@ -81,7 +82,7 @@ func newContest(direction stats.Direction, arms []Arm, atBudget *Comparison) *co
 
 func (c *contest) blocks(a, b identity) (blocks []stats.Block) {
 	for side, id := range []identity{a, b} {
-		for i, entry := range entriesOf(c.teams[id]) {
+		for i, entry := range Entries(c.teams[id]) {
 			run := c.teams[id][i].Block
 			blocks = append(blocks, make([]stats.Block, max(run+1-len(blocks), 0))...)
 			if side == 0 {
@@ -101,15 +102,15 @@ func (c *contest) lead(a, b identity) int {
 		return 0
 	}
 	best := func(id identity) float64 {
-		return stats.ExpectedSelectedOf(agents/id.size, entriesOf(c.teams[id]), c.direction)
+		return stats.ExpectedSelectedOf(agents/id.size, Entries(c.teams[id]), c.direction)
 	}
-	if c.direction == stats.Minimize {
+	if c.direction == experiment.Minimize {
 		a, b = b, a
 	}
 	return cmp.Compare(best(a), best(b))
 }
 
-func unitOf(a, b identity) int { return a.size / greatestCommonDivisor(a.size, b.size) * b.size }
+func unitOf(a, b identity) int { return stats.UnitAgents(a.size, b.size) }
 
 // mostArmsInPairs bounds the time that tests take.
 const mostArmsInPairs = 8
@@ -184,12 +185,15 @@ func (c *contest) testPair(a, b identity) Test {
 		}
 	}
 	t.Pair = Pair{Arm: a.name, Rival: b.name, Agents: found.Agents, P: found.P, arm: a, rival: b, tasks: 1, units: min(t.Units, t.RivalUnits)}
-	t.unsure = t.holdsZero() && max(t.Units, t.RivalUnits) >= 2*t.units
+	t.unsure = t.HoldsZero() && max(t.Units, t.RivalUnits) >= 2*t.units
 	if found.EffectSize != nil {
 		t.EffectSize = new(math.Abs(*found.EffectSize))
 		t.effect = min(*t.EffectSize, largestEffect)
-	} else if !tied(found.A, found.B) {
+	} else if !stats.Tied(found.A, found.B) {
 		t.effect = largestEffect
 	}
 	return t
 }
+
+// HoldsZero reports whether the test has an interval, and it allows for no lead at all.
+func (t Test) HoldsZero() bool { return t.Interval != nil && t.Interval.Low <= 0 }

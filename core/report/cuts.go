@@ -4,11 +4,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/stats"
 )
 
-// cutsPerCurve is how many equal steps a curve takes.
-const cutsPerCurve = 20
+// CutsPerCurve is how many equal steps a curve takes.
+const CutsPerCurve = 20
 
 // Progress is an arm's results with its teams' histories cut at several points.
 type Progress struct {
@@ -55,13 +56,6 @@ func (s *EqualSpend) toTest() *contest {
 	return s.contest
 }
 
-func (s *EqualSpend) curves() (all []Progress) {
-	for i := 0; s != nil && i < len(s.Arms); i++ {
-		all = append(all, s.Arms[i].Progress)
-	}
-	return all
-}
-
 // A gauge reads how much a team had used, and gives nil if that is unknown.
 type gauge func(team Team, seconds float64, spent Spend) *float64
 
@@ -73,7 +67,7 @@ type trace struct {
 }
 
 func (t Task) hasHistories() bool {
-	arms := scoredArms(t.Arms)
+	arms := ScoredArms(t.Arms)
 	return t.Floor != nil && len(arms) > 0 && !slices.ContainsFunc(arms, func(arm Arm) bool {
 		return slices.ContainsFunc(arm.scored, func(team Team) bool { return team.History == nil })
 	})
@@ -115,19 +109,8 @@ func (t Task) cutAt(traces []trace, limit float64) []Team {
 // rounding keeps a sum that is exactly at a limit within it.
 const rounding = 1e-12
 
-// bestOf gives a step with only the floor as its score if there are none.
-func (t Task) bestOf(steps []Step) Step {
-	best := Step{Score: *t.Floor}
-	for i, step := range steps {
-		if i == 0 || t.Direction.Better(step.Score, best.Score) {
-			best = step
-		}
-	}
-	return best
-}
-
 func (t Task) summarise(at float64, teams []Team, picks int) Cut {
-	entries := entriesOf(teams)
+	entries := Entries(teams)
 	best, mean := stats.ExpectedSelectedOf(picks, entries, t.Direction), stats.ExpectedSelectedOf(1, entries, t.Direction)
 	return Cut{at, best, mean, bounded(best - mean), intervalOf(stats.BestIntervals(entries, []int{picks}, t.Direction)[0])}
 }
@@ -144,7 +127,7 @@ func (t *Task) addCuts(runs runs) {
 }
 
 func (t Task) overTime() (all []Progress) {
-	arms, longest := scoredArms(t.Arms), 0.0
+	arms, longest := ScoredArms(t.Arms), 0.0
 	for _, arm := range arms {
 		for _, team := range arm.scored {
 			longest = max(longest, team.History.Seconds)
@@ -153,8 +136,8 @@ func (t Task) overTime() (all []Progress) {
 	for _, arm := range arms {
 		traces := tracesOf(arm, func(_ Team, seconds float64, _ Spend) *float64 { return &seconds })
 		progress := Progress{Arm: arm.Name, Teams: t.Agents / arm.TeamSize}
-		for i := 1; i <= cutsPerCurve; i++ {
-			at := longest * (float64(i) / cutsPerCurve)
+		for i := 1; i <= CutsPerCurve; i++ {
+			at := longest * (float64(i) / CutsPerCurve)
 			progress.Curve = append(progress.Curve, t.summarise(at, t.cutAt(traces, at), progress.Teams))
 		}
 		all = append(all, progress)
@@ -164,7 +147,7 @@ func (t Task) overTime() (all []Progress) {
 
 // atEqualSpend returns nil if some arm's spend is unknown, or nothing.
 func (t Task) atEqualSpend(read gauge) *EqualSpend {
-	arms, equal := scoredArms(t.Arms), &EqualSpend{Spend: math.Inf(1)}
+	arms, equal := ScoredArms(t.Arms), &EqualSpend{Spend: math.Inf(1)}
 	traces, totals := make([][]trace, len(arms)), make([][]float64, len(arms))
 	for i, arm := range arms {
 		if traces[i] = tracesOf(arm, read); traces[i] == nil {
@@ -192,7 +175,7 @@ func (t Task) atEqualSpend(read gauge) *EqualSpend {
 			}
 		}
 		bests[i] = own.Equal.ExpectedBest
-		if point, ok := arm.at(int(equal.Spend/own.PerTeam*(1+rounding)) * arm.TeamSize); ok {
+		if point, ok := arm.At(int(equal.Spend/own.PerTeam*(1+rounding)) * arm.TeamSize); ok {
 			own.WholeTeams = &point
 		}
 	}
@@ -209,13 +192,13 @@ func (t Task) atEqualSpend(read gauge) *EqualSpend {
 
 // spendsUpTo takes equal steps to the spend that all arms reach, and no more than as many again to the arm's own.
 func spendsUpTo(shared, own float64) (spends []float64) {
-	for i := 1; i <= cutsPerCurve; i++ {
-		spends = append(spends, shared*(float64(i)/cutsPerCurve))
+	for i := 1; i <= CutsPerCurve; i++ {
+		spends = append(spends, shared*(float64(i)/CutsPerCurve))
 	}
-	if tied(shared, own) {
+	if stats.Tied(shared, own) {
 		return spends
 	}
-	steps := min(math.Ceil((own-shared)/shared*cutsPerCurve), cutsPerCurve)
+	steps := min(math.Ceil((own-shared)/shared*CutsPerCurve), CutsPerCurve)
 	for left := steps - 1; left >= 0; left-- {
 		spends = append(spends, own-(own-shared)*(left/steps))
 	}
@@ -234,4 +217,23 @@ func capFor(ascending []float64, mean float64) float64 {
 		left -= total
 	}
 	return math.Inf(1)
+}
+
+// bestOf gives a step with only the floor as its score if there are none.
+func (t Task) bestOf(steps []Step) Step {
+	if len(steps) == 0 {
+		return Step{Score: *t.Floor}
+	}
+	return BestStep(steps, t.Direction)
+}
+
+// BestStep returns the best of one or more steps. The earliest keeps a tie.
+func BestStep(steps []Step, direction experiment.Direction) Step {
+	best := steps[0]
+	for _, step := range steps {
+		if direction.Better(step.Score, best.Score) {
+			best = step
+		}
+	}
+	return best
 }

@@ -1,40 +1,22 @@
-package report
+package report_test
 
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/huddle/huddle/core/report/provenance"
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/reporttest"
 )
 
-// worker takes pairs of tokens spent and the score then. It spends a token, and an hour of an endpoint, each second.
-func worker(arm string, size int, total int64, steps ...float64) Team {
-	spent := func(tokens int64) Spend { return Spend{CompletionTokens: tokens, ShareSeconds: float64(tokens) * 3600} }
-	team := Team{Arm: arm, Size: size, Score: new(0.0), History: &History{Seconds: float64(total), Spent: spent(total)}}
-	for step := range slices.Chunk(steps, 2) {
-		team.Score = &step[1]
-		team.History.Steps = append(team.History.Steps, Step{Score: step[1], Seconds: step[0], Spent: spent(int64(step[0]))})
-	}
-	return team
-}
-
-func runOf(list ...Team) Input {
-	in := oneTask(list)
-	in.Format, in.Run, in.Tasks[0].Floor = InputFormat, "r", new(0.0)
-	in.Runs = []provenance.Run{{ID: "r", Configuration: []byte("{}"), Arms: []provenance.Arm{{Name: "solo", Model: "big"}, {Name: "pair", Model: "small"}}}}
-	return in
-}
-
 // The pair wins at equal agents, but spends twice as much.
-func unequalSpend() Input {
-	return runOf(worker("solo", 1, 50, 10, 2, 50, 4), worker("solo", 1, 150, 150, 6), worker("pair", 2, 400, 100, 1, 200, 5, 201, 9))
+func unequalSpend() report.Input {
+	return reporttest.RunOf(reporttest.Worker("solo", 1, 50, 10, 2, 50, 4), reporttest.Worker("solo", 1, 150, 150, 6), reporttest.Worker("pair", 2, 400, 100, 1, 200, 5, 201, 9))
 }
 
 func TestHistoriesAreCutAtTheSpendWhenEachSubmissionWasMade(t *testing.T) {
-	task := Build(unequalSpend()).Tasks[0]
+	task := report.Build(unequalSpend()).Tasks[0]
 	equal := task.EqualTokens
 	solo, pair := equal.Arms[0], equal.Arms[1]
 	if equal.Spend != 200 || solo.Equal.ExpectedBest != 6 || solo.Equal.Mean != 5 || pair.Equal.ExpectedBest != 5 || pair.PerTeam != 400 {
@@ -55,21 +37,13 @@ func TestHistoriesAreCutAtTheSpendWhenEachSubmissionWasMade(t *testing.T) {
 	}
 }
 
-func TestACapSpendsWhatWasAskedFor(t *testing.T) {
-	for mean, want := range map[float64]float64{5: 5, 20: 25, 40: 80, 50: math.Inf(1)} {
-		if got := capFor([]float64{10, 30, 110}, mean); got != want {
-			t.Errorf("a mean of %v has the cap %v, want %v", mean, got, want)
-		}
-	}
-}
-
 // Agents here spend at very different rates, so solo agents often end below a cap that a team's members could share.
 func TestAgentsWhoNeverCooperateRarelyWinAtEqualTokens(t *testing.T) {
 	const reports, agents = 50, 40
 	random, wrong := rand.New(rand.NewPCG(5, 6)), 0
 	for range reports {
-		var list []Team
-		for _, arm := range []identity{{"solo", 1}, {"pair", 2}} {
+		var list []report.Team
+		for _, arm := range []sized{{"solo", 1}, {"pair", 2}} {
 			for range agents / arm.size {
 				rates, total, best := make([]float64, arm.size), 0.0, 0.0
 				for i := range rates {
@@ -83,10 +57,10 @@ func TestAgentsWhoNeverCooperateRarelyWinAtEqualTokens(t *testing.T) {
 					}
 					steps = append(steps, total*hour, best)
 				}
-				list = append(list, worker(arm.name, arm.size, int64(total*5), steps...))
+				list = append(list, reporttest.Worker(arm.name, arm.size, int64(total*5), steps...))
 			}
 		}
-		if Build(runOf(list...)).Tasks[0].EqualTokens.Winner != nil {
+		if report.Build(reporttest.RunOf(list...)).Tasks[0].EqualTokens.Winner != nil {
 			wrong++
 		}
 	}
@@ -111,7 +85,7 @@ func TestRepricing(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got := Build(in).Tasks[0].EqualDollars; !near(got.Spend, c.spend) || got.Arms[1].Equal.ExpectedBest != c.pair {
+		if got := report.Build(in).Tasks[0].EqualDollars; !near(got.Spend, c.spend) || got.Arms[1].Equal.ExpectedBest != c.pair {
 			t.Errorf("%q: got %+v", c.prices, got)
 		}
 	}
@@ -128,62 +102,65 @@ func TestUncountedTokensAreUnknownAndNotZero(t *testing.T) {
 	if err := in.Reprice("gpu_hour=1,gpus=1"); err != nil {
 		t.Fatal(err)
 	}
-	if r := Build(in); r.Tasks[0].EqualTokens != nil || r.Tasks[0].EqualDollars == nil || !strings.Contains(r.FullText(), "no comparison at equal tokens") {
-		t.Error(r.FullText())
+	if r := report.Build(in); r.Tasks[0].EqualTokens != nil || r.Tasks[0].EqualDollars == nil || !strings.Contains(fullText(t, in), "no comparison at equal tokens") {
+		t.Error(fullText(t, in))
 	}
 }
 
 func TestAHistoryThatIsNotWhatCountsIsShownAndNeverTested(t *testing.T) {
-	var list []Team
+	var list []report.Team
 	for i := range 10 {
-		list = append(list, worker("solo", 1, 10, 5, float64(i)), worker("busy", 1, 10, 5, float64(i+50)))
+		list = append(list, reporttest.Worker("solo", 1, 10, 5, float64(i)), reporttest.Worker("busy", 1, 10, 5, float64(i+50)))
 	}
-	if r := Build(runOf(list...)); r.Tasks[0].EqualTokens.Winner == nil {
+	if r := report.Build(reporttest.RunOf(list...)); r.Tasks[0].EqualTokens.Winner == nil {
 		t.Fatal(r.Tasks[0].EqualTokens.Conclusion)
 	}
 	for i := 1; i < len(list); i += 2 {
 		list[i].Score = list[i-1].Score
 	}
 	for noisy, says := range map[bool]string{false: "not what counts", true: "luck"} {
-		in := runOf(list...)
+		in := reporttest.RunOf(list...)
 		in.Tasks[0].Noisy = noisy
-		r := Build(in)
+		r := report.Build(in)
 		equal, busy := r.Tasks[0].EqualTokens, r.Tasks[0].Arms[1]
 		if equal.Winner != nil || r.Winner != nil || len(equal.Tests) > 0 || !strings.Contains(equal.Conclusion, says) {
 			t.Errorf("got %+v", equal.Finding)
 		}
-		if *busy.Mean != 4.5 || len(busy.BestValid.Differences) != 10 || !strings.Contains(flowed(rendered(t, in)), "busy 10 of 10 4.500 54.50 9.000 59.00") {
-			t.Error(rendered(t, in))
+		if *busy.Mean != 4.5 || len(busy.BestValid.Differences) != 10 || !strings.Contains(reporttest.Flowed(reporttest.Rendered(t, in)), "busy 10 of 10 4.500 54.50 9.000 59.00") {
+			t.Error(reporttest.Rendered(t, in))
 		}
 	}
 }
 
 func TestUnequalService(t *testing.T) {
-	for want, change := range map[string]func(*History){
-		"": func(h *History) {
+	waiting := func(seconds float64) report.Service {
+		return report.Service{Requests: 100, WaitedSeconds: seconds, ServedSeconds: 100}
+	}
+	for want, change := range map[string]func(*report.History){
+		"": func(h *report.History) {
 			h.Judge.Requests, h.Judge.WaitedSeconds, h.GPUs.WaitedSeconds, h.Model.Failed = 500, 500, 15, 2
 		},
-		"the judge: b waited 3 s a request and a 1 s, a gap worth 20%": func(h *History) { h.Judge.WaitedSeconds = 300 },
-		"the GPUs: b waited 2 s":                       func(h *History) { h.GPUs.WaitedSeconds = 200 },
-		"the model: 10% of requests failed for b":      func(h *History) { h.Model.Failed = 10 },
-		"the model: b was served 2 tokens a second, a": func(h *History) { h.Model.ServedSeconds = 500 },
+		"the judge: b waited 3 s a request and a 1 s, a gap worth 20%": func(h *report.History) { h.Judge.WaitedSeconds = 300 },
+		"the GPUs: b waited 2 s":                       func(h *report.History) { h.GPUs.WaitedSeconds = 200 },
+		"the model: 10% of requests failed for b":      func(h *report.History) { h.Model.Failed = 10 },
+		"the model: b was served 2 tokens a second, a": func(h *report.History) { h.Model.ServedSeconds = 500 },
 	} {
-		a, b := worker("a", 1, 1000, 1, 1), worker("b", 1, 1000, 1, 1)
-		for _, h := range []*History{a.History, b.History} {
-			h.Model, h.Judge, h.GPUs = Service{100, 0, 0, 100}, Service{100, 0, 100, 100}, Service{100, 0, 5, 100}
+		a, b := reporttest.Worker("a", 1, 1000, 1, 1), reporttest.Worker("b", 1, 1000, 1, 1)
+		for _, h := range []*report.History{a.History, b.History} {
+			h.Model, h.Judge, h.GPUs = waiting(0), waiting(100), waiting(5)
 		}
 		change(b.History)
-		if got := Build(runOf(a, b)).Tasks[0].Caveats; len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
+		if got := report.Build(reporttest.RunOf(a, b)).Tasks[0].Caveats; len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
 			t.Errorf("want %q, got %q", want, got)
 		}
 	}
 }
 
 func TestIdeasTellRecordsFromCatchingUp(t *testing.T) {
-	team := worker("pair", 2, 9, 1, 5, 2, 5, 3, 8)
+	team := reporttest.Worker("pair", 2, 9, 1, 5, 2, 5, 3, 8)
 	steps := team.History.Steps
 	steps[1].Fetched, steps[2].Read = []int{1}, []int{1, 2}
-	if got := Build(runOf(team)).Tasks[0].Arms[0].Ideas; got.Improvements != (Followed{3, 1, 1}) || got.Records != (Followed{2, 1, 0}) {
+	if got := report.Build(reporttest.RunOf(team)).Tasks[0].Arms[0].Ideas; got.Improvements != (report.Followed{All: 3, AfterReading: 1, AfterFetching: 1}) || got.Records != (report.Followed{All: 2, AfterReading: 1}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -33,7 +33,7 @@ func (rd round) evidence(task int) evidence {
 }
 
 func (rd round) finding(task int) Finding {
-	return Finding{rd.tests[task], rd.evidence(task).verdict()}
+	return Finding{rd.tests[task], rd.evidence(task).answer()}
 }
 
 // across is nil unless two tasks have a contest.
@@ -49,7 +49,7 @@ func (rd round) across() (*AcrossFinding, evidence) {
 	}
 	e.unscored = neverScored(contests)
 	e.exceptions = []exception{rd.beatenOnTasks, rd.leadIsLostOnMostTasks, testedOnFewer(tests, len(contests))}
-	return &AcrossFinding{tests, e.verdict(), arms}, e
+	return &AcrossFinding{tests, e.answer(), arms}, e
 }
 
 func neverScored(contests []*contest) (names []string) {
@@ -72,12 +72,12 @@ func neverScored(contests []*contest) (names []string) {
 // decide makes every test, and draws the conclusions.
 func (r *Report) decide() {
 	dropped := r.newRound(atEqualAgents, func(_ int, t Task) *contest { return newContest(t.Direction, t.Arms, t.Comparison) })
-	anyMissing := slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.armsMissingFloored() != nil })
+	anyMissing := slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.ArmsMissingFloored() != nil })
 	floored := r.newRound("with missing teams floored", func(i int, t Task) *contest {
 		if !anyMissing {
 			return nil
 		}
-		if arms := t.armsMissingFloored(); arms != nil {
+		if arms := t.ArmsMissingFloored(); arms != nil {
 			return newContest(t.Direction, arms, t.ComparisonMissingFloored)
 		}
 		return dropped.contests[i]
@@ -90,7 +90,7 @@ func (r *Report) decide() {
 		if anyMissing && floored.contests[i] != dropped.contests[i] {
 			task.MissingFloored, e.floored = new(floored.finding(i)), new(floored.evidence(i))
 		}
-		task.Finding = Finding{dropped.tests[i], e.verdict()}
+		task.Finding = Finding{dropped.tests[i], e.answer()}
 		if byTokens.contests[i] != nil {
 			task.EqualTokens.Finding = byTokens.finding(i)
 		}
@@ -102,17 +102,17 @@ func (r *Report) decide() {
 	case 0:
 		r.Conclusion = "There are no tasks to report."
 	case 1:
-		r.Verdict = r.Tasks[0].Verdict
+		r.Answer = r.Tasks[0].Answer
 	default:
 		finding, e := dropped.across()
 		r.Across = &Across{AcrossFinding: *finding, AtBudget: tallies(r.Tasks, finding.arms)}
 		if anyMissing {
 			e.floored = &evidence{}
 			r.Across.MissingFloored, *e.floored = floored.across()
-			r.Across.Verdict = e.verdict()
+			r.Across.Answer = e.answer()
 		}
 		r.Across.EqualTokens, _ = byTokens.across()
 		r.Across.EqualDollars, _ = byDollars.across()
-		r.Verdict = r.Across.Verdict
+		r.Answer = r.Across.Answer
 	}
 }

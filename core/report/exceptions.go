@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"slices"
+
+	"github.com/huddle/huddle/core/report/wording"
 )
 
 // These are the ways in which a table may seem to gainsay a win. Each is an [exception].
@@ -16,14 +18,12 @@ func (c *contest) leadIsLost(winner identity) string {
 	if !c.behindAtBudget(winner) {
 		return ""
 	}
-	return "its lead is gone in the expected best at " + counted(c.atBudget.Agents, "agent")
+	return "its lead is gone in the expected best at " + wording.Counted(c.atBudget.Agents, "agent")
 }
-
-func (t Test) holdsZero() bool { return t.Interval != nil && t.Interval.Low <= 0 }
 
 func intervalHoldsZero(tests []Test) exception {
 	return func(winner identity) string {
-		if !slices.ContainsFunc(tests, func(t Test) bool { return t.arm == winner && t.holdsZero() }) {
+		if !slices.ContainsFunc(tests, func(t Test) bool { return t.arm == winner && t.HoldsZero() }) {
 			return ""
 		}
 		return "the interval of its lead, which is more cautious than the test, holds zero"
@@ -40,7 +40,7 @@ func (rd round) beatenOnTasks(winner identity) string {
 	if lost == 0 {
 		return ""
 	}
-	return "it is beaten on " + counted(lost, "task")
+	return "it is beaten on " + wording.Counted(lost, "task")
 }
 
 func (rd round) leadIsLostOnMostTasks(winner identity) string {
@@ -56,7 +56,7 @@ func (rd round) leadIsLostOnMostTasks(winner identity) string {
 	if 2*behind <= compared {
 		return ""
 	}
-	return fmt.Sprintf("its expected best at the whole budget is behind on %d of %s", behind, counted(compared, "task"))
+	return fmt.Sprintf("its expected best at the whole budget is behind on %d of %s", behind, wording.Counted(compared, "task"))
 }
 
 func testedOnFewer(tests []AcrossTest, tasks int) exception {

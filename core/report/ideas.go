@@ -60,11 +60,3 @@ func (t Task) ideasOf(arm Arm, runs runs) *Ideas {
 	}
 	return ideas
 }
-
-func (t Trail) postsByNumber() map[int]Post {
-	posts := make(map[int]Post, len(t.Posts))
-	for _, post := range t.Posts {
-		posts[post.Number] = post
-	}
-	return posts
-}

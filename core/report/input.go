@@ -1,4 +1,4 @@
-// Package report compares arms, and writes the result in several formats.
+// Package report compares arms. Package render writes the result out.
 //
 // Arms are compared only at equal agents: a team of k against the best of k
 // solo agents, never against one. The package reads no store. An [Input] comes
@@ -8,6 +8,7 @@ package report
 import (
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/report/provenance"
+	"github.com/huddle/huddle/core/stats"
 )
 
 // InputFormat is the version of a saved [Input]. It changes only if a field
@@ -31,6 +32,12 @@ type Input struct {
 	Above []float64 `json:"-"`
 }
 
+// Unfinished reports whether an [Input.State] makes the results partial.
+func Unfinished(state string) bool { return state != "" && state != "done" }
+
+// RunOf returns a team's run, or the zero Run for a score file.
+func (in Input) RunOf(team Team) provenance.Run { return runs(in.Runs).of(team) }
+
 // TaskInput is one task and every team that was set to it.
 type TaskInput struct {
 	Name     string   `json:"name"`
@@ -41,6 +48,53 @@ type TaskInput struct {
 	Budget  int      `json:"budget"`
 	Caveats []string `json:"caveats,omitempty"` // sentences on why the comparison may mislead
 	Teams   []Team   `json:"teams"`             // arms are reported in order of first appearance
+}
+
+// Direction says which of the task's scores are better.
+func (t TaskInput) Direction() experiment.Direction {
+	if t.Minimize {
+		return experiment.Minimize
+	}
+	return experiment.Maximize
+}
+
+// ArmInput is the teams of one arm on one task.
+type ArmInput struct {
+	Name     string
+	TeamSize int
+	// Scored includes floored teams, and Missing those whose score is not finite.
+	Scored, Missing []Team
+	Pending         int
+}
+
+// Arms sorts the teams into arms, in order of first appearance. Teams of different sizes are never one arm.
+func (t TaskInput) Arms() (arms []ArmInput) {
+	position := map[identity]int{}
+	for _, team := range t.Teams {
+		id := identity{team.Arm, max(team.Size, 1)}
+		if _, seen := position[id]; !seen {
+			position[id] = len(arms)
+			arms = append(arms, ArmInput{Name: id.name, TeamSize: id.size})
+		}
+		switch arm := &arms[position[id]]; {
+		case team.Pending:
+			arm.Pending++
+		case team.scored():
+			arm.Scored = append(arm.Scored, team)
+		default:
+			arm.Missing = append(arm.Missing, team)
+		}
+	}
+	return arms
+}
+
+// Entries gives scored teams as the statistics take them.
+func Entries(teams []Team) []stats.Entry {
+	entries := make([]stats.Entry, len(teams))
+	for i, team := range teams {
+		entries[i] = stats.Entry{Selecting: team.selecting(), Reported: *team.Score}
+	}
+	return entries
 }
 
 // Team is one team's outcome.

@@ -24,7 +24,7 @@ func Merge(inputs ...Input) (Input, error) {
 		}
 		all.Runs = append(all.Runs, in.Runs...)
 		all.Simulated = all.Simulated || in.Simulated
-		if !unfinished(all.State) {
+		if !Unfinished(all.State) {
 			all.State = in.State
 		}
 		if in.CutShort != "" {

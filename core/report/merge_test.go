@@ -1,13 +1,16 @@
-package report
+package report_test
 
 import (
 	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/reporttest"
 )
 
-func saved(t testing.TB, in Input) string {
+func saved(t testing.TB, in report.Input) string {
 	t.Helper()
 	data, err := json.Marshal(in)
 	if err != nil {
@@ -20,19 +23,19 @@ func TestMergeMakesEachRunABlock(t *testing.T) {
 	first, second, third := unequalSpend(), unequalSpend(), unequalSpend()
 	second.Run, second.Runs[0].ID, second.State, second.Simulated, second.Tasks[0].Caveats = "s", "s", "stopped", true, []string{"Odd."}
 	third.Run, third.Runs[0].ID, third.State = "u", "u", "done"
-	two, err := Merge(second, third)
+	two, err := report.Merge(second, third)
 	if err != nil {
 		t.Fatal(err)
 	}
-	all, err := Merge(first, two)
+	all, err := report.Merge(first, two)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, list := Build(all), all.Tasks[0].Teams
+	r, list := report.Build(all), all.Tasks[0].Teams
 	if r.Run != "r, s, u" || !r.Partial || !r.Simulated || len(list) != 9 || list[3].Block != 1 || list[8].Block != 2 || r.Tasks[0].Caveats[0] != "Run s: Odd." || !strings.Contains(r.Caveats[0], "same seed") {
 		t.Errorf("got %+v", r)
 	}
-	if _, err := Merge(all, third); err == nil || !strings.Contains(err.Error(), "run u is given twice") {
+	if _, err := report.Merge(all, third); err == nil || !strings.Contains(err.Error(), "run u is given twice") {
 		t.Error(err)
 	}
 }
@@ -40,7 +43,7 @@ func TestMergeMakesEachRunABlock(t *testing.T) {
 func TestASavedRunReadsBackOrIsRefusedByCause(t *testing.T) {
 	in := unequalSpend()
 	text := saved(t, in)
-	if got, err := ReadInput(strings.NewReader("\ufeff"+text+"\r\n"), "f"); err != nil || !reflect.DeepEqual(got, in) {
+	if got, err := report.ReadInput(strings.NewReader("\ufeff"+text+"\r\n"), "f"); err != nil || !reflect.DeepEqual(got, in) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	for want, file := range map[string]string{
@@ -54,7 +57,7 @@ func TestASavedRunReadsBackOrIsRefusedByCause(t *testing.T) {
 		"out of order":         strings.Replace(text, `"seconds":10,`, `"seconds":99,`, 1),
 		"has an amount beyond": strings.Replace(text, `"share_seconds":36000`, `"share_seconds":-1`, 1),
 	} {
-		if _, err := ReadInput(strings.NewReader(file), "f"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := report.ReadInput(strings.NewReader(file), "f"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
@@ -62,14 +65,14 @@ func TestASavedRunReadsBackOrIsRefusedByCause(t *testing.T) {
 
 func FuzzWhateverIsReadCanBeReported(f *testing.F) {
 	f.Add(saved(f, unequalSpend()))
-	f.Add(saved(f, runOf(worker("a", 1, 1, 1, 1.7e308), worker("a", 1, 1, 1, -1.7e308), worker("b", 1, 0), worker("b", 1, 1, 0, 5e-324))))
+	f.Add(saved(f, reporttest.RunOf(reporttest.Worker("a", 1, 1, 1, 1.7e308), reporttest.Worker("a", 1, 1, 1, -1.7e308), reporttest.Worker("b", 1, 0), reporttest.Worker("b", 1, 1, 0, 5e-324))))
 	f.Fuzz(func(t *testing.T, file string) {
-		in, err := ReadInput(strings.NewReader(file), "f")
+		in, err := report.ReadInput(strings.NewReader(file), "f")
 		if err != nil {
 			return
 		}
 		marshalled(t, in)
-		for name, content := range Build(in).Files() {
+		for name, content := range reporttest.Files(t, in) {
 			if strings.HasSuffix(name, ".svg") && strings.Contains(content, "NaN") && !strings.Contains(file, "NaN") {
 				t.Errorf("%s: %s", name, content)
 			}

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/stats"
 )
 
@@ -46,14 +47,6 @@ func intervalOf(i *stats.Interval) *Interval {
 	return &Interval{i.Low, i.High, i.Warning}
 }
 
-func entriesOf(teams []Team) []stats.Entry {
-	entries := make([]stats.Entry, len(teams))
-	for i, team := range teams {
-		entries[i] = stats.Entry{Selecting: team.selecting(), Reported: *team.Score}
-	}
-	return entries
-}
-
 func (t Task) newPool(teams []Team, teamSize int) Pool {
 	pool := Pool{Teams: len(teams), Curve: make([]Point, len(teams)), teams: teams}
 	if len(teams) == 0 {
@@ -66,24 +59,24 @@ func (t Task) newPool(teams []Team, teamSize int) Pool {
 	var expected []float64
 	deviation := stat.StdDev(scores, nil)
 	if t.Noisy {
-		expected = stats.ExpectedSelected(entriesOf(teams), t.Direction)
+		expected = stats.ExpectedSelected(Entries(teams), t.Direction)
 		if deviation > 0 { // Choosing by one measure gains only what the other shares with it.
 			deviation *= stat.Correlation(scores, selecting, nil)
 		}
 	} else {
 		expected = stats.ExpectedBest(scores, t.Direction)
 	}
-	if t.Direction == stats.Minimize {
+	if t.Direction == experiment.Minimize {
 		deviation = -deviation
 	}
 	mean, top := expected[0], expected[len(teams)-1]
-	intervals := stats.BestIntervals(entriesOf(teams), picks, t.Direction)
+	intervals := stats.BestIntervals(Entries(teams), picks, t.Direction)
 	for i, best := range expected {
 		point := Point{
 			Teams: i + 1, Agents: (i + 1) * teamSize, ExpectedBest: best, VarianceGain: bounded(best - mean),
 			NormalBest: known(mean + deviation*standardNormalBest(i+1)), Interval: intervalOf(intervals[i]),
 		}
-		if t.Direction.Better(top, mean) && !tied(top, mean) {
+		if t.Direction.Better(top, mean) && !stats.Tied(top, mean) {
 			point.Saturation = known((best-mean)/(top-mean) + 0) // not -0
 		}
 		pool.Curve[i] = point
@@ -99,19 +92,19 @@ func standardNormalBest(picks int) float64 {
 	if best, ok := normalBests.Load(picks); ok {
 		return best.(float64)
 	}
-	best := stats.NormalBest(0, 1, picks, stats.Maximize)
+	best := stats.NormalBest(0, 1, picks, experiment.Maximize)
 	normalBests.Store(picks, best)
 	return best
 }
 
-// agents is the largest budget that the arm's pool reaches.
-func (a Arm) agents() int {
+// Reach is the largest budget that the arm's pool reaches.
+func (a Arm) Reach() int {
 	return a.Teams * a.TeamSize
 }
 
-// at has a point only for a whole number of teams within the pool.
-func (a Arm) at(agents int) (Point, bool) {
-	if agents < 1 || agents%a.TeamSize != 0 || agents > a.agents() {
+// At has a point only for a whole number of teams within the pool.
+func (a Arm) At(agents int) (Point, bool) {
+	if agents < 1 || agents%a.TeamSize != 0 || agents > a.Reach() {
 		return Point{}, false
 	}
 	return a.Curve[agents/a.TeamSize-1], true

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/report/provenance"
-	"github.com/huddle/huddle/core/stats"
 )
 
 // Report marshals to the JSON of `huddle report`. Its numbers are finite and
@@ -24,20 +24,20 @@ type Report struct {
 	Across *Across `json:"across,omitempty"`
 	// Caveats are sentences on why pooling these runs may mislead.
 	Caveats []string `json:"caveats"`
-	// Verdict is the only task's, or the one across tasks.
-	Verdict
+	// Answer is the only task's, or the one across tasks.
+	Answer
 	Provenance []provenance.Run `json:"provenance"`
 }
 
 // Task is the results of every arm on one task.
 type Task struct {
-	Name       string          `json:"name"`
-	Direction  stats.Direction `json:"direction"`
-	Noisy      bool            `json:"noisy,omitempty"`
-	Floor      *float64        `json:"floor"`
-	Best       *Best           `json:"best"` // nil if no team has a valid submission
-	Arms       []Arm           `json:"arms"`
-	Comparison *Comparison     `json:"comparison"` // nil unless two or more arms share a budget
+	Name       string               `json:"name"`
+	Direction  experiment.Direction `json:"direction"`
+	Noisy      bool                 `json:"noisy,omitempty"`
+	Floor      *float64             `json:"floor"`
+	Best       *Best                `json:"best"` // nil if no team has a valid submission
+	Arms       []Arm                `json:"arms"`
+	Comparison *Comparison          `json:"comparison"` // nil unless two or more arms share a budget
 	Finding
 
 	// Caveats are sentences on why the comparison may mislead.
@@ -93,9 +93,9 @@ type Arm struct {
 func Build(in Input) *Report {
 	r := &Report{
 		Run: in.Run, Experiment: in.Experiment, State: in.State, CutShort: in.CutShort, Simulated: in.Simulated,
-		Partial:    unfinished(in.State) || in.CutShort != "",
+		Partial:    Unfinished(in.State) || in.CutShort != "",
 		Tasks:      make([]Task, len(in.Tasks)),
-		Caveats:    append([]string{}, provenance.Cautions(in.Runs)...),
+		Caveats:    append([]string{}, provenance.Caveats(in.Runs)...),
 		Provenance: append([]provenance.Run{}, in.Runs...),
 	}
 	inParallel(len(in.Tasks), func(i int) { r.Tasks[i] = buildTask(in.Tasks[i], in.Runs) })
@@ -109,8 +109,9 @@ func Build(in Input) *Report {
 	return r
 }
 
-func unfinished(state string) bool {
-	return state != "" && state != "done"
+// AnyScored reports whether some team has a score, if only the floor.
+func (r *Report) AnyScored() bool {
+	return slices.ContainsFunc(r.Tasks, func(task Task) bool { return len(ScoredArms(task.Arms)) > 0 })
 }
 
 // runs finds what a team's run was.
@@ -124,10 +125,7 @@ func (r runs) of(team Team) provenance.Run {
 }
 
 func buildTask(in TaskInput, runs runs) Task {
-	task := Task{Name: in.Name, Direction: stats.Maximize, Noisy: in.Noisy, Arms: groupByArm(in.Teams)}
-	if in.Minimize {
-		task.Direction = stats.Minimize
-	}
+	task := Task{Name: in.Name, Direction: in.Direction(), Noisy: in.Noisy, Arms: armsOf(in)}
 	if finite(in.Floor) {
 		task.Floor = new(*in.Floor)
 	}
@@ -150,9 +148,9 @@ func buildTask(in TaskInput, runs runs) Task {
 		}
 		arm.Service, arm.Ideas = serviceOf(*arm), task.ideasOf(*arm, runs)
 	}
-	task.Agents = comparedBudget(scoredArms(task.Arms), in.Budget)
+	task.Agents = comparedBudget(ScoredArms(task.Arms), in.Budget)
 	task.Comparison = compare(task.Arms, task.Direction, in.Budget)
-	task.ComparisonMissingFloored = compare(task.armsMissingFloored(), task.Direction, in.Budget)
+	task.ComparisonMissingFloored = compare(task.ArmsMissingFloored(), task.Direction, in.Budget)
 	if task.hasHistories() {
 		task.addBestValid(runs)
 		task.addCuts(runs)
@@ -176,26 +174,16 @@ func (id identity) compare(other identity) int {
 	return cmp.Or(cmp.Compare(id.size, other.size), cmp.Compare(id.name, other.name))
 }
 
-func groupByArm(teams []Team) []Arm {
-	arms, position := []Arm{}, map[identity]int{}
-	for _, team := range teams {
-		id := identity{team.Arm, max(team.Size, 1)}
-		if _, seen := position[id]; !seen {
-			position[id] = len(arms)
-			arms = append(arms, Arm{Name: id.name, TeamSize: id.size, Scores: []float64{}})
-		}
-		arm := &arms[position[id]]
-		switch {
-		case team.Pending:
-			arm.Pending++
-		case !team.scored():
-			arm.Missing, arm.missing = arm.Missing+1, append(arm.missing, team)
-		default:
-			arm.Scores, arm.scored = append(arm.Scores, *team.Score), append(arm.scored, team)
-			if team.Floored {
+func armsOf(task TaskInput) []Arm {
+	arms := []Arm{}
+	for _, in := range task.Arms() {
+		arm := Arm{Name: in.Name, TeamSize: in.TeamSize, Scores: []float64{}, Missing: len(in.Missing), Pending: in.Pending, scored: in.Scored, missing: in.Missing}
+		for _, team := range in.Scored {
+			if arm.Scores = append(arm.Scores, *team.Score); team.Floored {
 				arm.Floored++
 			}
 		}
+		arms = append(arms, arm)
 	}
 	return arms
 }
@@ -215,9 +203,9 @@ func (t Task) bestTeam(teams []Team, runs runs) *Best {
 	return best
 }
 
-// armsMissingFloored returns the arms with missing teams in their pools, at the
+// ArmsMissingFloored returns the arms with missing teams in their pools, at the
 // floor, or nil if that would change no pool.
-func (t Task) armsMissingFloored() []Arm {
+func (t Task) ArmsMissingFloored() []Arm {
 	if !slices.ContainsFunc(t.Arms, func(arm Arm) bool { return arm.MissingFloored != nil }) {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"encoding/json"
@@ -9,36 +9,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/reporttest"
 )
 
-func teams(arm string, size int, scores ...float64) []Team {
-	var list []Team
-	for _, score := range scores {
-		list = append(list, Team{Arm: arm, Size: size, Score: &score})
-	}
-	return list
-}
-
-func oneTask(arms ...[]Team) Input {
-	return Input{Tasks: []TaskInput{{Name: "bridge", Teams: slices.Concat(arms...)}}}
-}
-
-// troubledRun has a team of every kind: scored, floored, missing and pending.
-func troubledRun() Input {
-	in := oneTask(teams("solo", 1, 2, 6), []Team{
-		{Arm: "solo", Size: 1, Pending: true, Score: new(99.0)},
-		{Arm: "flat", Size: 2, Score: new(7.0), Name: "bridge/flat/1", Submission: 12},
-		{Arm: "flat", Size: 2},
-		{Arm: "managed", Size: 2, Score: new(0.0), Floored: true},
-	})
-	in.Run, in.Experiment, in.State, in.Simulated = "r1", "demo", "running", true
-	in.Tasks[0].Floor = new(0.0)
-	return in
-}
-
-func marshalled(t *testing.T, in Input) string {
+func marshalled(t *testing.T, in report.Input) string {
 	t.Helper()
-	data, err := json.Marshal(Build(in))
+	data, err := json.Marshal(report.Build(in))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,7 +73,7 @@ func TestJSONKeepsItsFields(t *testing.T) {
 		"comparison_missing_floored":
 			{"agents":2,"leaders":["solo"],"expected_best":6,"runner_up":{"arm":"flat","expected_best":3.5}}}]}`
 	var trees [2]any
-	got := marshalled(t, troubledRun())
+	got := marshalled(t, reporttest.TroubledRun())
 	if err := errors.Join(json.Unmarshal([]byte(want), &trees[0]), json.Unmarshal([]byte(got), &trees[1])); err != nil {
 		t.Fatal(err)
 	}
@@ -105,11 +83,11 @@ func TestJSONKeepsItsFields(t *testing.T) {
 }
 
 func TestJSONOfNothing(t *testing.T) {
-	notFinite := oneTask(teams("solo", 1, math.NaN(), math.Inf(1)))
+	notFinite := reporttest.OneTask(reporttest.Teams("solo", 1, math.NaN(), math.Inf(1)))
 	notFinite.Tasks[0].Floor = new(math.Inf(-1))
-	for want, in := range map[string]Input{
+	for want, in := range map[string]report.Input{
 		`"tasks":[]`:               {},
-		`"best":null,"arms":[]`:    oneTask(),
+		`"best":null,"arms":[]`:    reporttest.OneTask(),
 		`"floor":null,"best":null`: notFinite,
 		`"scores":[],"missing":2,"floored":0,"pending":0,"teams":0,"mean":null,"curve":[]}`: notFinite,
 	} {
@@ -122,22 +100,22 @@ func TestJSONOfNothing(t *testing.T) {
 func TestArmsAreComparedAtEqualAgents(t *testing.T) {
 	for _, c := range []struct {
 		name string
-		in   Input
-		want *Comparison
+		in   report.Input
+		want *report.Comparison
 	}{
 		{"a team meets the best of as many solo agents",
-			oneTask(teams("solo", 1, 1, 1, 9), teams("flat", 3, 8)),
-			&Comparison{3, []string{"solo"}, 9, &Rival{"flat", 8}}},
+			reporttest.OneTask(reporttest.Teams("solo", 1, 1, 1, 9), reporttest.Teams("flat", 3, 8)),
+			&report.Comparison{Agents: 3, Leaders: []string{"solo"}, ExpectedBest: 9, RunnerUp: &report.Rival{Arm: "flat", ExpectedBest: 8}}},
 		{"a larger pool gains nothing",
-			oneTask(teams("solo", 1, 5, 5), teams("flat", 2, 0, 8)),
-			&Comparison{2, []string{"solo"}, 5, &Rival{"flat", 4}}},
+			reporttest.OneTask(reporttest.Teams("solo", 1, 5, 5), reporttest.Teams("flat", 2, 0, 8)),
+			&report.Comparison{Agents: 2, Leaders: []string{"solo"}, ExpectedBest: 5, RunnerUp: &report.Rival{Arm: "flat", ExpectedBest: 4}}},
 		{"the budget is whole teams in every arm",
-			oneTask(teams("fours", 4, 1, 1, 1, 1, 1), teams("sixes", 6, 2, 2, 2)),
-			&Comparison{12, []string{"sixes"}, 2, &Rival{"fours", 1}}},
-		{"too few solo agents", oneTask(teams("solo", 1, 1, 2), teams("flat", 3, 8)), nil},
-		{"sizes that never meet", oneTask(teams("twos", 2, 1, 2), teams("threes", 3, 8)), nil},
+			reporttest.OneTask(reporttest.Teams("fours", 4, 1, 1, 1, 1, 1), reporttest.Teams("sixes", 6, 2, 2, 2)),
+			&report.Comparison{Agents: 12, Leaders: []string{"sixes"}, ExpectedBest: 2, RunnerUp: &report.Rival{Arm: "fours", ExpectedBest: 1}}},
+		{"too few solo agents", reporttest.OneTask(reporttest.Teams("solo", 1, 1, 2), reporttest.Teams("flat", 3, 8)), nil},
+		{"sizes that never meet", reporttest.OneTask(reporttest.Teams("twos", 2, 1, 2), reporttest.Teams("threes", 3, 8)), nil},
 	} {
-		if got := Build(c.in).Tasks[0].Comparison; !reflect.DeepEqual(got, c.want) {
+		if got := report.Build(c.in).Tasks[0].Comparison; !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
 		}
 	}
@@ -145,22 +123,22 @@ func TestArmsAreComparedAtEqualAgents(t *testing.T) {
 
 func TestTeamsThatNeverCooperateTieWithSoloAgents(t *testing.T) {
 	agents := []float64{0.3, 0.1, 0.7, 0.2, 0.9, 0.4}
-	in := oneTask(teams("solo", 1, agents...), teams("flat", 3, slices.Max(agents[:3]), slices.Max(agents[3:])))
-	if got := Build(in).Tasks[0].Comparison.Leaders; !slices.Equal(got, []string{"solo", "flat"}) {
+	in := reporttest.OneTask(reporttest.Teams("solo", 1, agents...), reporttest.Teams("flat", 3, slices.Max(agents[:3]), slices.Max(agents[3:])))
+	if got := report.Build(in).Tasks[0].Comparison.Leaders; !slices.Equal(got, []string{"solo", "flat"}) {
 		t.Errorf("leaders are %v", got)
 	}
 }
 
 func TestBestFollowsTheDirectionAndIsNeverAFloor(t *testing.T) {
-	in := oneTask([]Team{{Arm: "solo", Size: 1, Score: new(1.0), Floored: true}}, teams("solo", 1, 5, 3, 4))
+	in := reporttest.OneTask([]report.Team{{Arm: "solo", Size: 1, Score: new(1.0), Floored: true}}, reporttest.Teams("solo", 1, 5, 3, 4))
 	in.Tasks[0].Minimize = true
-	if got := Build(in).Tasks[0].Best; got.Score != 3 {
+	if got := report.Build(in).Tasks[0].Best; got.Score != 3 {
 		t.Errorf("best is %+v, want the score 3", got)
 	}
 }
 
 func TestSizesAreNeverPooled(t *testing.T) {
-	arms := Build(oneTask(teams("flat", 2, 1), teams("flat", 4, 9))).Tasks[0].Arms
+	arms := report.Build(reporttest.OneTask(reporttest.Teams("flat", 2, 1), reporttest.Teams("flat", 4, 9))).Tasks[0].Arms
 	if len(arms) != 2 || *arms[0].Mean != 1 || *arms[1].Mean != 9 {
 		t.Errorf("got %+v", arms)
 	}
@@ -168,11 +146,11 @@ func TestSizesAreNeverPooled(t *testing.T) {
 
 func TestPartial(t *testing.T) {
 	for state, want := range map[string]bool{"": false, "done": false, "running": true, "stopped": true} {
-		if got := Build(Input{State: state}).Partial; got != want {
+		if got := report.Build(report.Input{State: state}).Partial; got != want {
 			t.Errorf("state %q: partial is %v", state, got)
 		}
 	}
-	if !Build(oneTask([]Team{{Arm: "solo", Size: 1, Pending: true}})).Partial {
+	if !report.Build(reporttest.OneTask([]report.Team{{Arm: "solo", Size: 1, Pending: true}})).Partial {
 		t.Error("a pending team left the report complete")
 	}
 }

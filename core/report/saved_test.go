@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"encoding/json"
@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/reporttest"
 )
 
 // oddValues lists what may stand for a value of a saved run, and still be of its type.
@@ -47,10 +50,10 @@ func editsOf(value any) (edits []func() (undo func())) {
 
 // FuzzEditedRuns changes values and keeps the JSON whole, which changing bytes seldom does.
 func FuzzEditedRuns(f *testing.F) {
-	in := namedThroughout("pair")
-	in.Tasks[1].Noisy, in.Tasks[1].Teams = true, slices.Concat(in.Tasks[1].Teams, unequalSpend().Tasks[0].Teams[:2], []Team{{Arm: "b", Size: 2}})
+	in := reporttest.NamedThroughout("pair")
+	in.Tasks[1].Noisy, in.Tasks[1].Teams = true, slices.Concat(in.Tasks[1].Teams, unequalSpend().Tasks[0].Teams[:2], []report.Team{{Arm: "b", Size: 2}})
 	in.Tasks[0].Teams[0].Selecting = new(2.0)
-	in.Tasks[0].Teams[0].History.Model = Service{Requests: 9, Failed: 3, WaitedSeconds: 1, ServedSeconds: 2}
+	in.Tasks[0].Teams[0].History.Model = report.Service{Requests: 9, Failed: 3, WaitedSeconds: 1, ServedSeconds: 2}
 	if err := in.Reprice("input=1,output=2"); err != nil {
 		f.Fatal(err)
 	}
@@ -64,21 +67,21 @@ func FuzzEditedRuns(f *testing.F) {
 			t.Fatal(err)
 		}
 		random, edits := rand.New(rand.NewPCG(seed, 1)), editsOf(tree)
-		var read Input
+		var read report.Input
 		for range 1 + random.IntN(40) {
 			undo := edits[random.IntN(len(edits))]()
 			file, _ := json.Marshal(tree) // It holds only what JSON can.
-			if next, err := ReadInput(strings.NewReader(string(file)), "f"); err == nil {
+			if next, err := report.ReadInput(strings.NewReader(string(file)), "f"); err == nil {
 				read = next
 			} else {
 				undo()
 			}
 		}
-		built := Build(read)
+		built := report.Build(read)
 		if _, err := json.Marshal(built); err != nil {
 			t.Errorf("%s: %v", saved(t, read), err)
 		}
-		for name, content := range built.Files() {
+		for name, content := range reporttest.Files(t, read) {
 			if strings.HasSuffix(name, ".svg") && strings.Contains(content, "NaN") {
 				t.Errorf("%s of %s: %s", name, saved(t, read), content)
 			}

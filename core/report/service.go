@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"slices"
+
+	"github.com/huddle/huddle/core/report/wording"
 )
 
 // ArmService sums up how an arm's teams that are done, missing ones too, were served.
@@ -18,7 +20,9 @@ func (s Service) plus(t Service) Service {
 	return Service{s.Requests + t.Requests, s.Failed + t.Failed, bounded(s.WaitedSeconds + t.WaitedSeconds), bounded(s.ServedSeconds + t.ServedSeconds)}
 }
 
-func (s Service) meanWait() float64    { return s.WaitedSeconds / float64(s.Requests) }
+// MeanWait is in seconds for each request.
+func (s Service) MeanWait() float64 { return s.WaitedSeconds / float64(s.Requests) }
+
 func (s Service) failedShare() float64 { return float64(s.Failed) / float64(s.Requests) }
 
 func serviceOf(arm Arm) *ArmService {
@@ -45,9 +49,10 @@ const (
 	fewFailures   = 2
 )
 
-var providers = []struct {
-	name string
-	of   func(*ArmService) Service
+// Providers lists what serves an arm.
+var Providers = []struct {
+	Name string
+	Of   func(*ArmService) Service
 }{
 	{"the model", func(s *ArmService) Service { return s.Model }},
 	{"the judge", func(s *ArmService) Service { return s.Judge }},
@@ -68,19 +73,19 @@ func unequalService(arms []Arm, runs runs) (found []string) {
 			}
 		}
 	}
-	for _, provider := range providers {
-		check(provider.name, func(a, b Arm) string {
-			own, other := provider.of(a.Service), provider.of(b.Service)
-			lost := (own.meanWait() - other.meanWait()) * float64(own.Requests) / a.Service.AgentSeconds
-			if own.meanWait() >= slowerToWait*other.meanWait() && lost >= timeLost {
-				return fmt.Sprintf("%s waited %s a request and %s %s, a gap worth %s of its agents' time", a.Name, span(own.meanWait()), b.Name, span(other.meanWait()), percent(lost))
+	for _, provider := range Providers {
+		check(provider.Name, func(a, b Arm) string {
+			own, other := provider.Of(a.Service), provider.Of(b.Service)
+			lost := (own.MeanWait() - other.MeanWait()) * float64(own.Requests) / a.Service.AgentSeconds
+			if own.MeanWait() >= slowerToWait*other.MeanWait() && lost >= timeLost {
+				return fmt.Sprintf("%s waited %s a request and %s %s, a gap worth %s of its agents' time", a.Name, wording.Span(own.MeanWait()), b.Name, wording.Span(other.MeanWait()), wording.Percent(lost))
 			}
 			return ""
 		})
-		check(provider.name, func(a, b Arm) string {
-			own, other := provider.of(a.Service), provider.of(b.Service)
+		check(provider.Name, func(a, b Arm) string {
+			own, other := provider.Of(a.Service), provider.Of(b.Service)
 			if own.Failed > fewFailures && own.failedShare() >= max(other.failedShare()+failedMore, slowerToWait*other.failedShare()) {
-				return fmt.Sprintf("%s of requests failed for %s, and %s for %s", percent(own.failedShare()), a.Name, percent(other.failedShare()), b.Name)
+				return fmt.Sprintf("%s of requests failed for %s, and %s for %s", wording.Percent(own.failedShare()), a.Name, wording.Percent(other.failedShare()), b.Name)
 			}
 			return ""
 		})

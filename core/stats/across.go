@@ -1,11 +1,15 @@
 package stats
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/huddle/huddle/core/experiment"
+)
 
 // Task is the runs of one task, for two arms.
 type Task struct {
 	Blocks    []Block
-	Direction Direction
+	Direction experiment.Direction
 }
 
 // Across sets arm A against arm B over several tasks, each as [Compare] does.
@@ -38,7 +42,7 @@ func CompareAcross(tasks []Task, sizeA, sizeB int) *Across {
 		case b > a:
 			across.WinsB++
 		}
-		if task.Direction == Minimize {
+		if task.Direction == experiment.Minimize {
 			a, b = -b, -a
 		}
 		if a > 0 && b > 0 && !m.hasNegativeScore() {

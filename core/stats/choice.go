@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 // Candidate is one way to spend a budget: on Picks teams like those of Pool.
@@ -31,7 +33,7 @@ type Prospect struct {
 const Settled = 1 - Level/2
 
 // Prospects is the same on every call, and for any order of teams.
-func Prospects(candidates []Candidate, d Direction) []Prospect {
+func Prospects(candidates []Candidate, d experiment.Direction) []Prospect {
 	var pools [][]Entry
 	for _, c := range candidates {
 		pools = append(pools, c.Pool)

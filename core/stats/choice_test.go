@@ -6,11 +6,13 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 func TestProspectsAreMeasuredWithinThePoolAndNormalBeyond(t *testing.T) {
 	pool := plain(2, 4, 5, 7, 9)
-	got := Prospects([]Candidate{{pool, 1}, {pool, 2}, {pool, 5}, {pool, 10}}, Maximize)
+	got := Prospects([]Candidate{{pool, 1}, {pool, 2}, {pool, 5}, {pool, 10}}, experiment.Maximize)
 	for i, want := range []float64{5.4, 7.1, 9, 5.4 + 3.6*1.538753/1.162964} {
 		if math.Abs(got[i].Expected-want) > 1e-5 {
 			t.Errorf("candidate %d: got %v, want %v", i, got[i].Expected, want)
@@ -25,16 +27,16 @@ func TestChancesOfBest(t *testing.T) {
 	low, high, flat := plain(1, 2, 3, 4, 5), plain(21, 22, 23, 24, 25), plain(6, 6)
 	for name, c := range map[string]struct {
 		a, b        []Entry
-		direction   Direction
+		direction   experiment.Direction
 		least, most float64
 	}{
-		"far ahead":        {high, low, Maximize, 0.99, 1},
-		"far behind":       {high, low, Minimize, 0, 0.01},
-		"alike":            {low, low, Maximize, 0.47, 0.53},
-		"all equal":        {flat, flat, Maximize, 0.5, 0.5},
-		"two equal scores": {flat, low, Maximize, 0.7, 0.9},
-		"neither varies":   {flat, plain(0, 0), Maximize, 0.6, 0.8},
-		"nor do many":      {slices.Repeat(flat, 20), slices.Repeat(plain(0), 40), Maximize, 0.99, 1},
+		"far ahead":        {high, low, experiment.Maximize, 0.99, 1},
+		"far behind":       {high, low, experiment.Minimize, 0, 0.01},
+		"alike":            {low, low, experiment.Maximize, 0.47, 0.53},
+		"all equal":        {flat, flat, experiment.Maximize, 0.5, 0.5},
+		"two equal scores": {flat, low, experiment.Maximize, 0.7, 0.9},
+		"neither varies":   {flat, plain(0, 0), experiment.Maximize, 0.6, 0.8},
+		"nor do many":      {slices.Repeat(flat, 20), slices.Repeat(plain(0), 40), experiment.Maximize, 0.99, 1},
 	} {
 		got := Prospects([]Candidate{{c.a, 1}, {c.b, 1}}, c.direction)
 		if first := got[0].ChanceBest; first < c.least || first > c.most || !near(first+got[1].ChanceBest, 1) {
@@ -52,7 +54,7 @@ func pilotOfThreeSizes(random *rand.Rand, s shape, agents, budget int, apart flo
 		lifts = append(lifts, apart*random.NormFloat64())
 		candidates = append(candidates, Candidate{stretched(s.teams(random, agents/size, size), 1, lifts[i]), budget / size})
 	}
-	for i, p := range Prospects(candidates, Maximize) {
+	for i, p := range Prospects(candidates, experiment.Maximize) {
 		if i == 0 || p.Expected > chosen.Expected {
 			chosen, right = p, lifts[i] == slices.Max(lifts)
 		}

@@ -1,6 +1,10 @@
 package stats
 
-import "math"
+import (
+	"math"
+
+	"github.com/huddle/huddle/core/experiment"
+)
 
 // Comparison sets arm A against arm B at equal agents. Its unit is Agents
 // agents: one team, or the best of as many smaller teams as make up that number.
@@ -30,7 +34,7 @@ type Comparison struct {
 // Compare needs two units of each arm, and is nil with fewer. A block counts
 // only if it has a unit of both. The result is the same on every call, and for
 // any order of blocks or teams.
-func Compare(blocks []Block, sizeA, sizeB int, d Direction) *Comparison {
+func Compare(blocks []Block, sizeA, sizeB int, d experiment.Direction) *Comparison {
 	m := match(blocks, sizeA, sizeB, d)
 	if m == nil {
 		return nil
@@ -51,7 +55,7 @@ func Compare(blocks []Block, sizeA, sizeB int, d Direction) *Comparison {
 
 // Deviation is the standard deviation by which [Compare] divides for its effect
 // size, in the units of the scores. It is 0 if that is nil.
-func Deviation(blocks []Block, sizeA, sizeB int, d Direction) float64 {
+func Deviation(blocks []Block, sizeA, sizeB int, d experiment.Direction) float64 {
 	m := match(blocks, sizeA, sizeB, d)
 	if m == nil {
 		return 0

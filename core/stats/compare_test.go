@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 func plain(scores ...float64) []Entry {
@@ -26,14 +28,14 @@ func TestHolm(t *testing.T) {
 
 func TestNormalBest(t *testing.T) {
 	for picks, want := range map[int]float64{1: 0, 2: 1 / math.SqrtPi, 10: 1.538753, 20: 1.867475, 100: 2.507594, 1000: 3.241436} {
-		if high, low := NormalBest(0, 1, picks, Maximize), NormalBest(5, 2, picks, Minimize); math.Abs(high-want) > 1e-6 || !near(low, 5-2*high) {
+		if high, low := NormalBest(0, 1, picks, experiment.Maximize), NormalBest(5, 2, picks, experiment.Minimize); math.Abs(high-want) > 1e-6 || !near(low, 5-2*high) {
 			t.Errorf("%d picks: got %v and %v, want %v", picks, high, low, want)
 		}
 	}
 }
 
 func TestTeamsMeetTheBestOfAsManyAgents(t *testing.T) {
-	c := Compare([]Block{{A: plain(9.5, 6.5), B: plain(2, 4, 5, 7, 9)}}, 2, 1, Maximize)
+	c := Compare([]Block{{A: plain(9.5, 6.5), B: plain(2, 4, 5, 7, 9)}}, 2, 1, experiment.Maximize)
 	if c.Agents != 2 || c.A != 8 || !near(c.B, 7.1) || !near(c.Difference, 0.9) || c.UnitsA != 2 || c.UnitsB != 2 || c.P < 0.3 {
 		t.Errorf("got %+v", c)
 	}
@@ -46,21 +48,21 @@ func TestTooFewTeamsAreNotCompared(t *testing.T) {
 		"one unit of solos":  {{A: plain(1, 2), B: plain(1, 2, 3)}},
 		"never side by side": {{A: plain(1, 2, 3)}, {B: plain(1, 2, 3, 4)}},
 	} {
-		if c, across := Compare(blocks, 2, 1, Maximize), CompareAcross([]Task{{blocks, Maximize}}, 2, 1); c != nil || across != nil {
+		if c, across := Compare(blocks, 2, 1, experiment.Maximize), CompareAcross([]Task{{blocks, experiment.Maximize}}, 2, 1); c != nil || across != nil {
 			t.Errorf("%s: got %+v and %+v", name, c, across)
 		}
 	}
 }
 
 func TestSizesMeetAtTheirLeastCommonMultiple(t *testing.T) {
-	c := Compare([]Block{{A: plain(1, 2, 3, 4, 5, 6, 7), B: plain(1, 2, 3, 4)}}, 4, 6, Minimize)
+	c := Compare([]Block{{A: plain(1, 2, 3, 4, 5, 6, 7), B: plain(1, 2, 3, 4)}}, 4, 6, experiment.Minimize)
 	if c.Agents != 12 || c.UnitsA != 2 || c.UnitsB != 2 || !near(c.A, 2) || !near(c.B, 5.0/3) || !near(c.Difference, -1.0/3) {
 		t.Errorf("got %+v", c)
 	}
 }
 
 func TestEqualSizesGiveCohensD(t *testing.T) {
-	c := Compare([]Block{{A: plain(2, 4, 6), B: plain(0, 2, 4)}}, 5, 5, Maximize)
+	c := Compare([]Block{{A: plain(2, 4, 6), B: plain(0, 2, 4)}}, 5, 5, experiment.Maximize)
 	if !near(*c.EffectSize, 1) || c.MoreTeams != 17-3 {
 		t.Errorf("the effect is %v, and needs %d more teams", *c.EffectSize, c.MoreTeams)
 	}
@@ -68,7 +70,7 @@ func TestEqualSizesGiveCohensD(t *testing.T) {
 
 // The differences are 1, 3 and 5, whose deviation of 2 is that of two units.
 func TestOneTeamAnArmInEachRunStillHasAnEffectSize(t *testing.T) {
-	c := Compare([]Block{{plain(11), plain(10)}, {plain(53), plain(50)}, {plain(5), plain(0)}}, 9, 9, Maximize)
+	c := Compare([]Block{{plain(11), plain(10)}, {plain(53), plain(50)}, {plain(5), plain(0)}}, 9, 9, experiment.Maximize)
 	if c.EffectSize == nil || !near(*c.EffectSize, 3/math.Sqrt2) || math.Abs(c.Interval.High-(3+4.302653*2/math.Sqrt(3))) > 1e-5 {
 		t.Errorf("got %+v and %+v", c, c.Interval)
 	}
@@ -76,7 +78,7 @@ func TestOneTeamAnArmInEachRunStillHasAnEffectSize(t *testing.T) {
 
 func TestEqualScoresAreATie(t *testing.T) {
 	same := plain(slices.Repeat([]float64{0.1}, 30)...)
-	c := Compare([]Block{{same[:10], same}, {same[:3], same[:7]}}, 3, 1, Maximize)
+	c := Compare([]Block{{same[:10], same}, {same[:3], same[:7]}}, 3, 1, experiment.Maximize)
 	if want := (Comparison{Agents: 3, A: 0.1, B: 0.1, P: 1, UnitsA: 13, UnitsB: 12}); *c != want {
 		t.Errorf("got %+v", c)
 	}
@@ -88,7 +90,7 @@ func TestPMatchesEveryShuffle(t *testing.T) {
 	observed := 0.0
 	for _, block := range blocks {
 		all := slices.Concat(block.A, block.B)
-		centre := ExpectedSelectedOf(1, all, Maximize)
+		centre := ExpectedSelectedOf(1, all, experiment.Maximize)
 		sum := func(subset uint) (total float64) {
 			for i, entry := range all {
 				total += float64(subset>>i&1) * (entry.Reported - centre)
@@ -108,7 +110,7 @@ func TestPMatchesEveryShuffle(t *testing.T) {
 	}
 	shuffles := len(sums)
 	want := float64(len(slices.DeleteFunc(sums, func(sum float64) bool { return math.Abs(sum) < observed-1e-9 }))) / float64(shuffles)
-	if got := Compare(blocks, 1, 1, Maximize).P; math.Abs(got-want) > chanceMargin(want, mostShuffles) {
+	if got := Compare(blocks, 1, 1, experiment.Maximize).P; math.Abs(got-want) > chanceMargin(want, mostShuffles) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -128,16 +130,16 @@ func TestOrderAndDirectionChangeNothing(t *testing.T) {
 			mixed = slices.Insert(mixed, 0, Block{shuffled(block.A), shuffled(block.B)})
 			mirrored = append(mirrored, Block{stretched(block.A, -1, 0), stretched(block.B, -1, 0)})
 		}
-		want, mirror := Compare(blocks, 3, 1, Maximize), Compare(mirrored, 3, 1, Minimize)
+		want, mirror := Compare(blocks, 3, 1, experiment.Maximize), Compare(mirrored, 3, 1, experiment.Minimize)
 		mirror.A, mirror.B = -mirror.A, -mirror.B
-		if got := Compare(mixed, 3, 1, Maximize); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(mirror, want) {
+		if got := Compare(mixed, 3, 1, experiment.Maximize); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(mirror, want) {
 			t.Errorf("%s: got %+v and %+v, want %+v", s.name, got, mirror, want)
 		}
-		first, second := Task{blocks[:1], Maximize}, Task{mirrored[1:], Minimize}
+		first, second := Task{blocks[:1], experiment.Maximize}, Task{mirrored[1:], experiment.Minimize}
 		if got, want := CompareAcross([]Task{first, second}, 3, 1), CompareAcross([]Task{second, first}, 3, 1); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: across tasks, got %+v, want %+v", s.name, got, want)
 		}
-		high, low := BestIntervals(blocks[2].B, []int{2}, Maximize)[0], BestIntervals(shuffled(mirrored[2].B), []int{1, 2}, Minimize)[1]
+		high, low := BestIntervals(blocks[2].B, []int{2}, experiment.Maximize)[0], BestIntervals(shuffled(mirrored[2].B), []int{1, 2}, experiment.Minimize)[1]
 		if *high != (Interval{-low.High, -low.Low, low.Warning}) {
 			t.Errorf("%s: the interval %+v is mirrored as %+v", s.name, high, low)
 		}
@@ -145,18 +147,18 @@ func TestOrderAndDirectionChangeNothing(t *testing.T) {
 }
 
 func TestAcrossTasks(t *testing.T) {
-	higher := Task{[]Block{{plain(5, 6, 7), plain(2, 3, 4)}}, Maximize}
-	lower := Task{[]Block{{plain(1, 2, 3), plain(5, 6, 7)}}, Minimize}
-	lost := Task{[]Block{{plain(0, 1, 2), plain(1, 4, 7)}}, Maximize}
+	higher := Task{[]Block{{plain(5, 6, 7), plain(2, 3, 4)}}, experiment.Maximize}
+	lower := Task{[]Block{{plain(1, 2, 3), plain(5, 6, 7)}}, experiment.Minimize}
+	lost := Task{[]Block{{plain(0, 1, 2), plain(1, 4, 7)}}, experiment.Maximize}
 	got := CompareAcross([]Task{higher, lower, lost, {}}, 1, 1)
 	if got.Tasks != 3 || got.WinsA != 2 || got.WinsB != 1 || !near(*got.MeanRatio, (2+3+0.25)/3) {
 		t.Errorf("got %+v, with the ratio %v", got, *got.MeanRatio)
 	}
-	vast := Task{[]Block{{stretched(lost.Blocks[0].A, 1e9, -2e9), stretched(lost.Blocks[0].B, 1e9, -2e9)}}, Maximize}
+	vast := Task{[]Block{{stretched(lost.Blocks[0].A, 1e9, -2e9), stretched(lost.Blocks[0].B, 1e9, -2e9)}}, experiment.Maximize}
 	if rescaled := CompareAcross([]Task{higher, lower, vast}, 1, 1); rescaled.P != got.P || rescaled.MeanRatio != nil {
 		t.Errorf("rescaling a task turned %+v into %+v", got, rescaled)
 	}
-	if zero := CompareAcross([]Task{higher, {[]Block{{plain(1, 2), plain(0, 0)}}, Maximize}}, 1, 1); zero.MeanRatio != nil {
+	if zero := CompareAcross([]Task{higher, {[]Block{{plain(1, 2), plain(0, 0)}}, experiment.Maximize}}, 1, 1); zero.MeanRatio != nil {
 		t.Errorf("the ratio to zero is %v", *zero.MeanRatio)
 	}
 }
@@ -175,8 +177,8 @@ func TestAnyFiniteScoresGiveFiniteResults(t *testing.T) {
 		}
 		blocks := []Block{{pool(), pool()}, {pool(), pool()}}
 		var numbers []float64
-		intervals := BestIntervals(blocks[0].A, []int{-1, 0, 1, 2, 3, 99}, Minimize)
-		if c := Compare(blocks, 1, 1, Maximize); c != nil {
+		intervals := BestIntervals(blocks[0].A, []int{-1, 0, 1, 2, 3, 99}, experiment.Minimize)
+		if c := Compare(blocks, 1, 1, experiment.Maximize); c != nil {
 			numbers, intervals = append(numbers, c.A, c.B, c.Difference, c.P), append(intervals, c.Interval)
 			if c.EffectSize != nil {
 				numbers = append(numbers, *c.EffectSize)

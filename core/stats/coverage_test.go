@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 // tally follows the intervals of one cell.
@@ -92,7 +94,7 @@ func TestSimulatedCoverageOfExpectedBest(t *testing.T) {
 			random, seen := seeded(t.Name(), c, s.name), tally{truth: s.expectedBest(c.picks)}
 			for range sized(250, 4000) {
 				pool := s.teams(random, c.teams, 1)
-				seen.add(ExpectedSelectedOf(c.picks, pool, Maximize), BestIntervals(pool, []int{c.picks}, Maximize)[0])
+				seen.add(ExpectedSelectedOf(c.picks, pool, experiment.Maximize), BestIntervals(pool, []int{c.picks}, experiment.Maximize)[0])
 			}
 			seen.check(t, fmt.Sprint(c, s.name), mostWarned(s, c.teams/c.picks))
 			row = append(row, seen.String())
@@ -125,7 +127,7 @@ func TestSimulatedCoverageOfDifference(t *testing.T) {
 					runEffect := math.Round(5 * random.NormFloat64())
 					blocks[i] = Block{stretched(s.teams(random, c.teamsA, c.bestOf), c.stretch, runEffect), stretched(s.teams(random, c.teamsB, 1), 1, runEffect)}
 				}
-				m := match(blocks, c.sizeA, 1, Maximize)
+				m := match(blocks, c.sizeA, 1, experiment.Maximize)
 				a, b := m.means()
 				seen.add(m.scale.gain(a-b), m.interval(a-b))
 			}

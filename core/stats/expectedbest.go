@@ -7,29 +7,14 @@ package stats
 import (
 	"math"
 	"slices"
+
+	"github.com/huddle/huddle/core/experiment"
 )
-
-// Direction says which end of a task's scale is good.
-type Direction string
-
-// The two directions, spelled as in configuration and JSON.
-const (
-	Maximize Direction = "maximize"
-	Minimize Direction = "minimize"
-)
-
-// Better reports whether score a is strictly better than score b.
-func (d Direction) Better(a, b float64) bool {
-	if d == Minimize {
-		return a < b
-	}
-	return a > b
-}
 
 // ExpectedBest returns a curve as long as the pool. Element N-1 is the best
 // score of N teams, averaged over every way to pick N teams from the pool.
 // The curve starts at the mean, never worsens, and ends at the best score.
-func ExpectedBest(pool []float64, direction Direction) []float64 {
+func ExpectedBest(pool []float64, direction experiment.Direction) []float64 {
 	curve := make([]float64, len(pool))
 	if len(pool) == 0 {
 		return curve
@@ -38,7 +23,7 @@ func ExpectedBest(pool []float64, direction Direction) []float64 {
 	// Negating turns a minimum into a maximum. Halving is exact, and keeps the
 	// gap between any two scores finite.
 	scale := 0.5
-	if direction == Minimize {
+	if direction == experiment.Minimize {
 		scale = -0.5
 	}
 	ascending := make([]float64, len(pool))
@@ -96,4 +81,9 @@ func mean(ascending []float64) float64 {
 		average = totalOfShares
 	}
 	return min(max(average, ascending[0]), ascending[len(ascending)-1])
+}
+
+// Tied reports whether two results differ only by rounding error, which must not pick a winner.
+func Tied(a, b float64) bool {
+	return math.Abs(a-b) <= 1e-12*max(math.Abs(a), math.Abs(b))
 }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 func near(got, want float64) bool {
@@ -17,14 +19,14 @@ func TestKnownPools(t *testing.T) {
 	for _, c := range []struct {
 		name       string
 		pool, want []float64
-		direction  Direction
+		direction  experiment.Direction
 	}{
-		{"maximize", []float64{7, 2, 9, 4, 5}, []float64{5.4, 7.1, 8, 8.6, 9}, Maximize},
-		{"minimize", []float64{7, 2, 9, 4, 5}, []float64{5.4, 3.7, 2.9, 2.4, 2}, Minimize},
-		{"empty", nil, nil, Maximize},
-		{"one team", []float64{-3}, []float64{-3}, Minimize},
-		{"a vast floor", []float64{1, 2, 3e30}, []float64{1e30, 4.0 / 3, 1}, Minimize},
-		{"the ends of float64", []float64{-huge, huge, huge, huge, huge}, []float64{0.6 * huge, huge, huge, huge, huge}, Maximize},
+		{"maximize", []float64{7, 2, 9, 4, 5}, []float64{5.4, 7.1, 8, 8.6, 9}, experiment.Maximize},
+		{"minimize", []float64{7, 2, 9, 4, 5}, []float64{5.4, 3.7, 2.9, 2.4, 2}, experiment.Minimize},
+		{"empty", nil, nil, experiment.Maximize},
+		{"one team", []float64{-3}, []float64{-3}, experiment.Minimize},
+		{"a vast floor", []float64{1, 2, 3e30}, []float64{1e30, 4.0 / 3, 1}, experiment.Minimize},
+		{"the ends of float64", []float64{-huge, huge, huge, huge, huge}, []float64{0.6 * huge, huge, huge, huge, huge}, experiment.Maximize},
 	} {
 		if got := ExpectedBest(c.pool, c.direction); !slices.EqualFunc(got, c.want, near) {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
@@ -34,19 +36,19 @@ func TestKnownPools(t *testing.T) {
 
 func TestEqualScoresGiveExactlyThatScore(t *testing.T) {
 	pool := slices.Repeat([]float64{0.1}, 7)
-	if got := ExpectedBest(pool, Maximize); !slices.Equal(got, pool) {
+	if got := ExpectedBest(pool, experiment.Maximize); !slices.Equal(got, pool) {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestZeroIsNeverNegative(t *testing.T) {
-	if got := ExpectedBest([]float64{-1, 1}, Minimize)[0]; got != 0 || math.Signbit(got) {
+	if got := ExpectedBest([]float64{-1, 1}, experiment.Minimize)[0]; got != 0 || math.Signbit(got) {
 		t.Errorf("got %v, want 0", got)
 	}
 }
 
 // enumerate finds the curve by visiting every subset of the pool.
-func enumerate(pool []float64, direction Direction) []float64 {
+func enumerate(pool []float64, direction experiment.Direction) []float64 {
 	totals, subsets := make([]float64, len(pool)), make([]float64, len(pool))
 	for subset := uint(1); subset < 1<<len(pool); subset++ {
 		best := pool[bits.TrailingZeros(subset)]
@@ -78,7 +80,7 @@ func TestMatchesEnumeration(t *testing.T) {
 			pool[i] = shapes[trial%len(shapes)]()
 		}
 		original := slices.Clone(pool)
-		for _, direction := range []Direction{Maximize, Minimize} {
+		for _, direction := range []experiment.Direction{experiment.Maximize, experiment.Minimize} {
 			if got, want := ExpectedBest(pool, direction), enumerate(pool, direction); !slices.EqualFunc(got, want, near) {
 				t.Fatalf("%s %v: got %v, want %v", direction, pool, got, want)
 			}
@@ -96,7 +98,7 @@ func TestLargePoolMatchesClosedForm(t *testing.T) {
 	for i := range pool {
 		pool[i] = float64(i + 1)
 	}
-	highest, lowest := ExpectedBest(pool, Maximize), ExpectedBest(pool, Minimize)
+	highest, lowest := ExpectedBest(pool, experiment.Maximize), ExpectedBest(pool, experiment.Minimize)
 	for i := range pool {
 		picks := float64(i + 1)
 		wantLowest := (teams + 1) / (picks + 1)
@@ -113,6 +115,6 @@ func BenchmarkCurveOfTenThousand(b *testing.B) {
 		pool[i] = random.NormFloat64()
 	}
 	for b.Loop() {
-		ExpectedBest(pool, Maximize)
+		ExpectedBest(pool, experiment.Maximize)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 // Interval is a nominal 95% confidence interval. Low ≤ High, and both are finite.
@@ -33,7 +35,7 @@ const (
 // in picks, around [ExpectedSelectedOf]. An element is nil where the pool cannot
 // give one: its picks are over half of the pool, or all scores are equal. The
 // order of the pool does not matter, and nor does what else is in picks.
-func BestIntervals(pool []Entry, picks []int, d Direction) []*Interval {
+func BestIntervals(pool []Entry, picks []int, d experiment.Direction) []*Interval {
 	intervals := make([]*Interval, len(picks))
 	if len(pool) < 2 {
 		return intervals
@@ -81,7 +83,7 @@ type tie struct {
 }
 
 func newSample(pool ranked) *sample {
-	s := &sample{credits: creditsByRank(pool, Maximize)}
+	s := &sample{credits: creditsByRank(pool, experiment.Maximize)}
 	s.padded = slices.Concat([]float64{0}, s.credits.byRank, []float64{0})
 	for _, entry := range pool {
 		s.ascending = append(s.ascending, entry.Reported)

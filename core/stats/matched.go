@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 // Block is the teams of two arms in one run of one task. Teams are compared
@@ -20,7 +22,7 @@ type side struct {
 
 func (s side) units() int { return len(s.pool) / s.picks }
 
-func (s side) expected() float64 { return ExpectedSelectedOf(s.picks, s.pool, Maximize) }
+func (s side) expected() float64 { return ExpectedSelectedOf(s.picks, s.pool, experiment.Maximize) }
 
 // deal splits the teams into units at random, and returns each unit's merit.
 // Teams left over sit out.
@@ -80,7 +82,7 @@ type matched struct {
 }
 
 // match returns nil unless each arm has two units.
-func match(blocks []Block, sizeA, sizeB int, d Direction) *matched {
+func match(blocks []Block, sizeA, sizeB int, d experiment.Direction) *matched {
 	if sizeA < 1 || sizeB < 1 {
 		return nil
 	}

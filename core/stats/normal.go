@@ -4,17 +4,19 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 // NormalBest is the expected best of picks teams whose scores are normal with
 // this mean and standard deviation. It reaches beyond a pool, but is a model:
 // it fails on long tails and near a ceiling.
-func NormalBest(mean, sd float64, picks int, d Direction) float64 {
+func NormalBest(mean, sd float64, picks int, d experiment.Direction) float64 {
 	if picks <= 1 {
 		return mean
 	}
 	gain, _ := normalMaximum(picks)
-	return finite(mean + d.sign()*sd*gain)
+	return finite(mean + signOf(d)*sd*gain)
 }
 
 // normalMaximum is the mean and deviation of the largest of picks standard

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 // sign turns a difference of scores into a gain.
-func (d Direction) sign() float64 {
-	if d == Minimize {
+func signOf(d experiment.Direction) float64 {
+	if d == experiment.Minimize {
 		return -1
 	}
 	return 1
@@ -26,7 +28,7 @@ func finite(value float64) float64 {
 // overflows. It is a signed power of two, so that nothing is rounded.
 type scale float64
 
-func scaleOf(d Direction, pools ...[]Entry) scale {
+func scaleOf(d experiment.Direction, pools ...[]Entry) scale {
 	largest := 0.0
 	for _, entries := range pools {
 		for _, entry := range entries {
@@ -34,7 +36,7 @@ func scaleOf(d Direction, pools ...[]Entry) scale {
 		}
 	}
 	_, exponent := math.Frexp(largest)
-	return scale(math.Ldexp(d.sign(), exponent-1))
+	return scale(math.Ldexp(signOf(d), exponent-1))
 }
 
 func (s scale) score(merit float64) float64 { return finite(merit * float64(s)) }
@@ -61,10 +63,10 @@ func compareEntries(a, b Entry) int {
 
 // best is the expected best of picks teams, and the variance of that best.
 func (pool ranked) best(picks int) (mean, variance float64) {
-	mean = ExpectedSelectedOf(picks, pool, Maximize)
+	mean = ExpectedSelectedOf(picks, pool, experiment.Maximize)
 	squares := make([]Entry, len(pool))
 	for i, entry := range pool {
 		squares[i] = Entry{entry.Selecting, (entry.Reported - mean) * (entry.Reported - mean)}
 	}
-	return mean, ExpectedSelectedOf(picks, squares, Maximize)
+	return mean, ExpectedSelectedOf(picks, squares, experiment.Maximize)
 }

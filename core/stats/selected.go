@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 // Entry is a team that is chosen by one value and credited with another. Where
@@ -15,7 +17,7 @@ type Entry struct {
 // ExpectedSelected returns a curve as long as the pool. Element N-1 is the
 // reported value of the best of N teams by selecting value, averaged over every
 // way to pick N teams and to break ties. It starts at the mean, and may worsen.
-func ExpectedSelected(pool []Entry, direction Direction) []float64 {
+func ExpectedSelected(pool []Entry, direction experiment.Direction) []float64 {
 	ranked := creditsByRank(pool, direction)
 	curve := make([]float64, len(pool))
 	for i := range curve {
@@ -25,7 +27,7 @@ func ExpectedSelected(pool []Entry, direction Direction) []float64 {
 }
 
 // ExpectedSelectedOf is one point of [ExpectedSelected], for 1 to len(pool) picks.
-func ExpectedSelectedOf(picks int, pool []Entry, direction Direction) float64 {
+func ExpectedSelectedOf(picks int, pool []Entry, direction experiment.Direction) float64 {
 	return creditsByRank(pool, direction).expectedAtTop(picks)
 }
 
@@ -43,10 +45,10 @@ type credits struct {
 }
 
 // creditsByRank gives each rank of a tie the mean of its teams, which are equally likely to hold it.
-func creditsByRank(pool []Entry, direction Direction) credits {
+func creditsByRank(pool []Entry, direction experiment.Direction) credits {
 	pool = slices.Clone(pool)
 	slices.SortFunc(pool, func(a, b Entry) int { return cmp.Compare(a.Selecting, b.Selecting) })
-	if direction == Minimize {
+	if direction == experiment.Minimize {
 		slices.Reverse(pool)
 	}
 	c := credits{make([]float64, 0, len(pool)), math.Inf(1), math.Inf(-1)}

@@ -6,10 +6,12 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 // selectedByEnumeration tries every subset, and shares each among the teams that tie for its lead.
-func selectedByEnumeration(pool []Entry, direction Direction) []float64 {
+func selectedByEnumeration(pool []Entry, direction experiment.Direction) []float64 {
 	totals, subsets := make([]float64, len(pool)), make([]float64, len(pool))
 	for subset := uint(1); subset < 1<<len(pool); subset++ {
 		var lead, credit, leaders float64
@@ -38,7 +40,7 @@ func TestExpectedSelectedMatchesEverySubset(t *testing.T) {
 		for i := range pool {
 			pool[i] = Entry{Selecting: float64(random.IntN(5)), Reported: random.NormFloat64()}
 		}
-		for _, direction := range []Direction{Maximize, Minimize} {
+		for _, direction := range []experiment.Direction{experiment.Maximize, experiment.Minimize} {
 			got, want := ExpectedSelected(pool, direction), selectedByEnumeration(pool, direction)
 			if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-12 }) {
 				t.Fatalf("%s of %v is %v, want %v", direction, pool, got, want)
@@ -49,7 +51,7 @@ func TestExpectedSelectedMatchesEverySubset(t *testing.T) {
 
 func TestExpectedSelectedStaysFinite(t *testing.T) {
 	const most = math.MaxFloat64
-	got := ExpectedSelected([]Entry{{1, most}, {2, -most}, {3, most}, {4, -most}}, Maximize)
+	got := ExpectedSelected([]Entry{{1, most}, {2, -most}, {3, most}, {4, -most}}, experiment.Maximize)
 	if slices.ContainsFunc(got, func(v float64) bool { return math.IsInf(v, 0) || math.IsNaN(v) }) || got[3] != -most {
 		t.Errorf("the curve is %v", got)
 	}

@@ -6,10 +6,12 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/huddle/huddle/core/experiment"
 )
 
 func pOf(blocks []Block, sizeA, sizeB int) float64 {
-	return pValue([]*matched{match(blocks, sizeA, sizeB, Maximize)})
+	return pValue([]*matched{match(blocks, sizeA, sizeB, experiment.Maximize)})
 }
 
 // twoArms is a run of so many agents an arm, who never cooperate.
@@ -45,8 +47,8 @@ func unlikeRuns(random *rand.Rand, s shape) float64 {
 func unlikeTasks(random *rand.Rand, s shape) float64 {
 	tasks := make([]Task, 6)
 	for i := range tasks {
-		direction := []Direction{Maximize, Minimize}[i%2]
-		times := direction.sign() * math.Pow(10, float64(i))
+		direction := []experiment.Direction{experiment.Maximize, experiment.Minimize}[i%2]
+		times := signOf(direction) * math.Pow(10, float64(i))
 		tasks[i] = Task{[]Block{{stretched(s.teams(random, 4, 5), times, 0), stretched(s.teams(random, 20, 1), times, 0)}}, direction}
 	}
 	return CompareAcross(tasks, 5, 1).P

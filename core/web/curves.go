@@ -106,7 +106,7 @@ func compareArms(arms []experiment.Arm, task *experiment.Task, pools map[string]
 			for moment := range time.Duration(moments + 1) {
 				at := latest * moment / moments
 				if now := scoresAt(pool, at, task.Floor); !slices.Equal(now, scores) {
-					scores, expected = now, stats.ExpectedBest(now, stats.Direction(task.Direction))
+					scores, expected = now, stats.ExpectedBest(now, task.Direction)
 				}
 				curves.OverTime = append(curves.OverTime, [2]float64{at.Seconds(), expected[c.Agents/arm.TeamSize-1]})
 			}

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/huddle/huddle/core/report/chart"
-	"github.com/huddle/huddle/core/report/document"
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/render/chart"
+	"github.com/huddle/huddle/core/report/render/document"
+	"github.com/huddle/huddle/core/report/wording"
 )
 
 // layout says how much of a report to show.
@@ -24,12 +26,12 @@ type layout struct {
 type composer struct {
 	layout
 	document.Document
-	report *Report
+	report *report.Report
 }
 
 const simulatedBanner = document.Banner("SIMULATED: this comes from the simulated model and is no evidence about teams.")
 
-func (r *Report) compose(l layout) *document.Document {
+func compose(r *report.Report, l layout) *document.Document {
 	c := &composer{layout: l, report: r}
 	c.opening()
 	for i, task := range r.Tasks {
@@ -60,7 +62,7 @@ func (c *composer) opening() {
 	case r.Run == "":
 		c.Title = "Teams compared at equal agents"
 	case len(r.Provenance) > 1:
-		c.Title = counted(len(r.Provenance), "pooled run")
+		c.Title = wording.Counted(len(r.Provenance), "pooled run")
 	}
 	if r.Experiment != "" {
 		c.Title += " of experiment " + r.Experiment
@@ -80,9 +82,9 @@ func (c *composer) opening() {
 	}
 	if r.State == "stopped" {
 		c.Add(document.Warning("PARTIAL RESULTS: the run was stopped early. Teams that were working are scored as they stood, and those that had not started are left out."))
-	} else if r.Partial && (r.CutShort == "" || unfinished(r.State)) {
+	} else if r.Partial && (r.CutShort == "" || report.Unfinished(r.State)) {
 		reason := "some teams have not finished"
-		if unfinished(r.State) {
+		if report.Unfinished(r.State) {
 			reason = fmt.Sprintf("the run's state is %q", r.State)
 		}
 		c.Add(document.Warning("PARTIAL RESULTS: " + reason + ". Unfinished teams are left out, and those that finish first may not be typical."))
@@ -92,7 +94,7 @@ func (c *composer) opening() {
 		return
 	}
 	c.Add(document.Answer(r.Conclusion))
-	if slices.ContainsFunc(r.Tasks, func(t Task) bool { return len(t.Caveats) > 0 }) {
+	if slices.ContainsFunc(r.Tasks, func(t report.Task) bool { return len(t.Caveats) > 0 }) {
 		c.Add(document.Warning("There are cautions below, on why the comparison may mislead."))
 	}
 }
@@ -116,7 +118,7 @@ func (c *composer) table(table document.Table) {
 }
 
 // marked puts the report's warnings on a chart, which may be seen without the report.
-func (r *Report) marked(figure chart.Chart) chart.Chart {
+func marked(r *report.Report, figure chart.Chart) chart.Chart {
 	if r.Partial {
 		figure.Notes = append(figure.Notes, "PARTIAL RESULTS.")
 	}
@@ -132,9 +134,9 @@ func slug(name string) string {
 	return strings.Trim(fmt.Sprintf("%.40s", unsafeInName.ReplaceAllString(strings.ToLower(name), "-")), "-")
 }
 
-func (c *composer) above(above Above) {
-	c.Add(document.Section(fmt.Sprintf("Fraction of %s with a score better than %v", counted(above.Tasks, "task"), above.Threshold)))
-	budget := counted(above.MostAgents, "agent")
+func (c *composer) above(above report.Above) {
+	c.Add(document.Section(fmt.Sprintf("Fraction of %s with a score better than %v", wording.Counted(above.Tasks, "task"), above.Threshold)))
+	budget := wording.Counted(above.MostAgents, "agent")
 	if above.FewestAgents < above.MostAgents {
 		budget = fmt.Sprintf("%d to %s", above.FewestAgents, budget)
 	}
@@ -145,7 +147,7 @@ func (c *composer) above(above Above) {
 			text += fmt.Sprintf(", %.3f for the best at %s", *arm.Best, budget)
 		}
 		if arm.Missing > 0 {
-			text += fmt.Sprintf("; %s dropped", counted(arm.Missing, "missing team"))
+			text += fmt.Sprintf("; %s dropped", wording.Counted(arm.Missing, "missing team"))
 		}
 		arms = append(arms, document.Item{Text: text})
 	}
@@ -157,21 +159,21 @@ func (c *composer) above(above Above) {
 		c.Add(arms, document.Paragraph(advice))
 	}
 	if len(above.LeftOut) > 0 {
-		c.Add(document.Paragraph("Left out, because some arm has no scored team: " + listed(above.LeftOut) + "."))
+		c.Add(document.Paragraph("Left out, because some arm has no scored team: " + wording.Listed(above.LeftOut) + "."))
 	}
 }
 
-func (c *composer) across(across Across) {
-	c.Add(document.Section("Across " + counted(len(c.report.Tasks), "task")))
+func (c *composer) across(across report.Across) {
+	c.Add(document.Section("Across " + wording.Counted(len(c.report.Tasks), "task")))
 	tallies := document.Table{Caption: "Expected best at each task's budget, untested", Header: []string{"arms", "tasks", "ahead", "behind", "mean ratio"}, Left: []int{0}}
 	for _, t := range across.AtBudget {
-		tallies.Row(t.Arm+" vs "+t.Rival, fmt.Sprint(t.Tasks), fmt.Sprint(t.Wins), fmt.Sprint(t.Losses), optional(t.MeanRatio, usualPrecision.padded))
+		tallies.Row(t.Arm+" vs "+t.Rival, fmt.Sprint(t.Tasks), fmt.Sprint(t.Wins), fmt.Sprint(t.Losses), optional(t.MeanRatio, wording.UsualPrecision.Padded))
 	}
 	c.table(tallies)
 	c.acrossTests("Arm against arm at equal agents", across.Tests)
 	for _, other := range []struct {
 		caption string
-		*AcrossFinding
+		*report.AcrossFinding
 	}{{"With missing teams floored", across.MissingFloored}, {"At equal tokens", across.EqualTokens}, {"At equal dollars", across.EqualDollars}} {
 		if other.AcrossFinding == nil || len(other.Tests) == 0 {
 			continue
@@ -183,12 +185,12 @@ func (c *composer) across(across Across) {
 	}
 }
 
-func (c *composer) acrossTests(caption string, tests []AcrossTest) {
+func (c *composer) acrossTests(caption string, tests []report.AcrossTest) {
 	table := document.Table{Caption: caption, Header: []string{"arms", "agents", "tasks", "ahead", "behind", "ratio", "p", "corrected"}, Left: []int{0},
 		Note: "The ratio is the mean over tasks, and is above 1 where the first arm is better."}
 	for _, t := range tests {
 		table.Row(t.Arm+" vs "+t.Rival, fmt.Sprint(t.Agents), fmt.Sprint(t.Tasks), fmt.Sprint(t.Wins), fmt.Sprint(t.Losses),
-			optional(t.MeanRatio, usualPrecision.padded), probability(t.P), probability(t.CorrectedP))
+			optional(t.MeanRatio, wording.UsualPrecision.Padded), probability(t.P), probability(t.CorrectedP))
 	}
 	c.table(table)
 }

@@ -1,4 +1,4 @@
-package report
+package render_test
 
 import (
 	"encoding/csv"
@@ -11,27 +11,15 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-)
 
-// namedThroughout is a run in which a user or an agent has called everything by one name.
-func namedThroughout(name string) Input {
-	in := runOf(worker(name, 2, 9, 1, -5, 2, 3), worker(name, 2, 9, 1, 4), worker("b", 2, 9, 1, 1), worker("b", 2, 9, 1, 2))
-	in.Run, in.Experiment, in.State, in.Simulated, in.Tasks[0].Name = name, name, name, true, name
-	in.Runs[0].ID, in.Runs[0].Version, in.Runs[0].Arms[0].Name = name, name, name
-	for i := range in.Tasks[0].Teams {
-		team := &in.Tasks[0].Teams[i]
-		team.Name, team.History.Steps[0].Seat, team.History.Steps[0].Fetched = name, name, []int{1}
-		team.History.Posts = []Post{{Number: 1, Author: name, Title: name}}
-	}
-	in.Tasks = append(in.Tasks, in.Tasks[0])
-	return in
-}
+	"github.com/huddle/huddle/core/report/reporttest"
+)
 
 func TestNamesAreOnlyTextInEveryFormat(t *testing.T) {
 	name := "=1+1;@x\x1b[2J\r\n\u202e\uffff</text><script>\"'&|[a](http://e.test) ../../" + strings.Repeat("梁", 100)
-	in := namedThroughout(name)
-	rendered(t, in)
-	files := Build(in).Files()
+	in := reporttest.NamedThroughout(name)
+	reporttest.Rendered(t, in)
+	files := reporttest.Files(t, in)
 	for _, want := range []string{"report.html", "report.md", "report.txt", "curves.csv", "teams.csv", "tests.csv", "across.csv", "cuts.csv", "ideas.csv", "figures/budget.svg"} {
 		if files[want] == "" {
 			t.Errorf("there is no %s", want)

@@ -1,13 +1,15 @@
-package report
+package render
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/huddle/huddle/core/report/chart"
-	"github.com/huddle/huddle/core/report/document"
-	"github.com/huddle/huddle/core/stats"
+	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/render/chart"
+	"github.com/huddle/huddle/core/report/render/document"
+	"github.com/huddle/huddle/core/report/wording"
 )
 
 const (
@@ -20,9 +22,9 @@ const (
 // taskComposer shows one task.
 type taskComposer struct {
 	*composer
-	task   Task
+	task   report.Task
 	number int
-	digits precision
+	digits wording.Precision
 }
 
 func (c *taskComposer) compose() {
@@ -32,7 +34,7 @@ func (c *taskComposer) compose() {
 		c.noisyNote()
 	}
 	c.arms()
-	if len(scoredArms(task.Arms)) > 0 {
+	if len(report.ScoredArms(task.Arms)) > 0 {
 		c.heading("At equal agents")
 		c.draw(named{"budget", budgetChart(task)}, named{"gain", gainChart(task)}, named{"differences", differenceChart(task)})
 		c.curves()
@@ -52,8 +54,8 @@ func (c *taskComposer) compose() {
 	}
 }
 
-func better(task Task) string {
-	if task.Direction == stats.Minimize {
+func better(task report.Task) string {
+	if task.Direction == experiment.Minimize {
 		return "lower"
 	}
 	return "higher"
@@ -72,7 +74,7 @@ func (c *taskComposer) draw(charts ...named) {
 		if !c.figures || len(each.Series) == 0 {
 			continue
 		}
-		figure := document.Figure{Chart: c.report.marked(each.Chart)}
+		figure := document.Figure{Chart: marked(c.report, each.Chart)}
 		if c.files != nil {
 			figure.File = "figures/" + strings.ReplaceAll(fmt.Sprintf("%d-%s-%s.svg", c.number, slug(c.task.Name), each.name), "--", "-")
 			c.files[figure.File] = figure.Chart.SVG()
@@ -87,7 +89,7 @@ func (c *taskComposer) draw(charts ...named) {
 func (c *taskComposer) noisyNote() {
 	note := "The verifier is noisy, so finalists are graded again. One set of measurements selects the best, and another " +
 		"gives the scores here, so the best need not have the top score."
-	if slices.ContainsFunc(c.task.Arms, func(arm Arm) bool { return arm.Pending > 0 }) {
+	if slices.ContainsFunc(c.task.Arms, func(arm report.Arm) bool { return arm.Pending > 0 }) {
 		note += " The scores of pending teams are provisional, and are not shown."
 	}
 	c.Add(document.Paragraph(note))
@@ -96,18 +98,18 @@ func (c *taskComposer) noisyNote() {
 func (c *taskComposer) arms() {
 	var list document.List
 	for _, arm := range c.task.Arms {
-		summary := fmt.Sprintf("%s: %s of %d", arm.Name, counted(arm.Teams, "scored team"), arm.TeamSize)
+		summary := fmt.Sprintf("%s: %s of %d", arm.Name, wording.Counted(arm.Teams, "scored team"), arm.TeamSize)
 		if arm.Floored > 0 {
 			summary += fmt.Sprintf(" (%d floored)", arm.Floored)
 		}
 		if arm.Mean != nil {
-			summary += ", mean " + c.digits.short(*arm.Mean)
+			summary += ", mean " + c.digits.Short(*arm.Mean)
 		}
 		if arm.Missing > 0 {
 			summary += fmt.Sprintf("; %d missing", arm.Missing)
 		}
 		if arm.MissingFloored != nil {
-			summary += fmt.Sprintf(" (mean %s if floored)", c.digits.short(*arm.MissingFloored.Mean))
+			summary += fmt.Sprintf(" (mean %s if floored)", c.digits.Short(*arm.MissingFloored.Mean))
 		}
 		if arm.Pending > 0 {
 			summary += fmt.Sprintf("; %d pending", arm.Pending)
@@ -122,12 +124,12 @@ func (c *taskComposer) arms() {
 // scores puts the best first, and leaves out the middle of a long list.
 func (c *taskComposer) scores(scores []float64) string {
 	scores = slices.Sorted(slices.Values(scores))
-	if c.task.Direction == stats.Maximize {
+	if c.task.Direction == experiment.Maximize {
 		slices.Reverse(scores)
 	}
 	texts := make([]string, len(scores))
 	for i, score := range scores {
-		texts[i] = c.digits.short(score)
+		texts[i] = c.digits.Short(score)
 	}
 	if len(texts) <= maxListedScores {
 		return strings.Join(texts, ", ")
@@ -135,7 +137,7 @@ func (c *taskComposer) scores(scores []float64) string {
 	return fmt.Sprintf("%s, ... %d more ... %s", strings.Join(texts[:scoresAtEachEnd], ", "), len(texts)-2*scoresAtEachEnd, strings.Join(texts[len(texts)-scoresAtEachEnd:], ", "))
 }
 
-func (c *taskComposer) describeBest(best Best) string {
+func (c *taskComposer) describeBest(best report.Best) string {
 	label, source := "Best single score", "a team of arm "+best.Arm
 	if c.task.Noisy {
 		label = "Score of the submission selected as best"
@@ -143,7 +145,7 @@ func (c *taskComposer) describeBest(best Best) string {
 	if best.Team != "" {
 		source = "team " + c.teamName(best.Run, best.Team)
 	}
-	return fmt.Sprintf("%s: %s, by %s.", label, c.digits.short(best.Score), source)
+	return fmt.Sprintf("%s: %s, by %s.", label, c.digits.Short(best.Score), source)
 }
 
 func (c *composer) teamName(run, team string) string {
@@ -154,15 +156,15 @@ func (c *composer) teamName(run, team string) string {
 }
 
 func (c *taskComposer) missing() {
-	arms := c.task.armsMissingFloored()
+	arms := c.task.ArmsMissingFloored()
 	if arms == nil {
-		if c.task.anyMissing() {
+		if anyMissing(c.task) {
 			c.Add(document.Paragraph("The floor is unknown, so missing teams are only dropped. Give --floor to see the result both ways."))
 		}
 		return
 	}
 	c.heading("With missing teams floored")
-	c.budgets("Expected best score, with missing teams at the floor of "+c.digits.short(*c.task.Floor), arms)
+	c.budgets("Expected best score, with missing teams at the floor of "+c.digits.Short(*c.task.Floor), arms)
 	if found := c.task.MissingFloored; found != nil {
 		if c.full {
 			c.tests("Arm against arm, with missing teams floored", found.Tests)
@@ -171,12 +173,12 @@ func (c *taskComposer) missing() {
 	}
 }
 
-func (t Task) anyMissing() bool {
-	return slices.ContainsFunc(t.Arms, func(arm Arm) bool { return arm.Missing > 0 })
+func anyMissing(t report.Task) bool {
+	return slices.ContainsFunc(t.Arms, func(arm report.Arm) bool { return arm.Missing > 0 })
 }
 
 func (c *taskComposer) bestValid() {
-	arms := scoredArms(c.task.Arms)
+	arms := report.ScoredArms(c.task.Arms)
 	if len(arms) == 0 || arms[0].BestValid == nil {
 		return
 	}
@@ -189,12 +191,12 @@ func (c *taskComposer) bestValid() {
 	teams := document.Table{Caption: "Teams whose scores differ", Header: []string{"team", "counts", "submission", "best valid", "submission"}, Left: []int{0}}
 	for _, arm := range arms {
 		counts, valid := absent, absent
-		if point, ok := arm.at(c.task.Agents); ok {
-			counts, valid = c.digits.padded(point.ExpectedBest), c.digits.padded(arm.BestValid.Curve[point.Teams-1].ExpectedBest)
+		if point, ok := arm.At(c.task.Agents); ok {
+			counts, valid = c.digits.Padded(point.ExpectedBest), c.digits.Padded(arm.BestValid.Curve[point.Teams-1].ExpectedBest)
 		}
-		both.Row(arm.Name, fmt.Sprintf("%d of %d", len(arm.BestValid.Differences), arm.Teams), c.digits.padded(*arm.Mean), c.digits.padded(*arm.BestValid.Mean), counts, valid)
+		both.Row(arm.Name, fmt.Sprintf("%d of %d", len(arm.BestValid.Differences), arm.Teams), c.digits.Padded(*arm.Mean), c.digits.Padded(*arm.BestValid.Mean), counts, valid)
 		for _, d := range arm.BestValid.Differences {
-			teams.Row(c.teamName(d.Run, d.Team), c.digits.padded(d.Score), fmt.Sprint(d.Submission), c.digits.padded(d.BestValid), fmt.Sprint(d.BestValidSubmission))
+			teams.Row(c.teamName(d.Run, d.Team), c.digits.Padded(d.Score), fmt.Sprint(d.Submission), c.digits.Padded(d.BestValid), fmt.Sprint(d.BestValidSubmission))
 		}
 	}
 	if c.table(both); c.full {
@@ -212,14 +214,14 @@ func abridged(table document.Table) document.Table {
 
 // taskPrecision has the digits to tell a leader from its runner-up, and each
 // arm's mean from its best score.
-func taskPrecision(task Task) precision {
-	digits := usualPrecision
-	for _, arm := range scoredArms(task.Arms) {
-		digits = digits.separating(*arm.Mean, arm.Curve[arm.Teams-1].ExpectedBest)
+func taskPrecision(task report.Task) wording.Precision {
+	digits := wording.UsualPrecision
+	for _, arm := range report.ScoredArms(task.Arms) {
+		digits = digits.Separating(*arm.Mean, arm.Curve[arm.Teams-1].ExpectedBest)
 	}
-	for _, c := range []*Comparison{task.Comparison, task.ComparisonMissingFloored} {
+	for _, c := range []*report.Comparison{task.Comparison, task.ComparisonMissingFloored} {
 		if c != nil && c.RunnerUp != nil {
-			digits = digits.separating(c.ExpectedBest, c.RunnerUp.ExpectedBest)
+			digits = digits.Separating(c.ExpectedBest, c.RunnerUp.ExpectedBest)
 		}
 	}
 	return digits

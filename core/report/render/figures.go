@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"cmp"
@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/huddle/huddle/core/report/chart"
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/render/chart"
+	"github.com/huddle/huddle/core/report/wording"
 )
 
-func bandAt(x float64, i *Interval) chart.Span {
+func bandAt(x float64, i *report.Interval) chart.Span {
 	if i == nil || i.Warning != "" {
 		return chart.Span{Low: math.NaN()}
 	}
@@ -25,23 +27,23 @@ func bandNote(all []chart.Series) string {
 	return "The data give no reliable interval here."
 }
 
-// style is an arm's, in every figure of its task.
-func (t Task) style(arm string) int {
-	return slices.IndexFunc(t.Arms, func(a Arm) bool { return a.Name == arm })
+// styleOf is an arm's, in every figure of its task.
+func styleOf(t report.Task, arm string) int {
+	return slices.IndexFunc(t.Arms, func(a report.Arm) bool { return a.Name == arm })
 }
 
-func scoreLabel(t Task, what string) string {
+func scoreLabel(t report.Task, what string) string {
 	if better(t) == "lower" {
 		return what + " (lower is better)"
 	}
 	return what
 }
 
-func budgetChart(t Task) chart.Chart {
+func budgetChart(t report.Task) chart.Chart {
 	c := chart.Chart{Title: t.Name + ": expected best against agents", X: chart.Axis{Label: "Agents", Whole: true}, Y: chart.Axis{Label: scoreLabel(t, "Expected best")}}
 	var models []chart.Series
-	for _, arm := range scoredArms(t.Arms) {
-		measured := chart.Series{Label: arm.Name, Style: t.style(arm.Name)}
+	for _, arm := range report.ScoredArms(t.Arms) {
+		measured := chart.Series{Label: arm.Name, Style: styleOf(t, arm.Name)}
 		model := chart.Series{Style: measured.Style, Line: chart.Dotted, Marks: chart.NoMarks}
 		for _, p := range arm.Curve {
 			x := float64(p.Agents)
@@ -55,22 +57,22 @@ func budgetChart(t Task) chart.Chart {
 	if c.X.Log {
 		c.X.Label += " (log scale)"
 	}
-	if c.Notes = []string{bandNote(c.Series)}; t.anyMissing() {
+	if c.Notes = []string{bandNote(c.Series)}; anyMissing(t) {
 		c.Notes = append(c.Notes, "Missing teams are dropped.")
 	}
 	c.Series = slices.Concat(models, c.Series, []chart.Series{{Label: "normal model", Style: chart.Neutral, Line: chart.Dotted, Marks: chart.NoMarks}})
 	return c
 }
 
-func gainChart(t Task) chart.Chart {
-	c := chart.Chart{Title: t.Name + ": mean and variance gain at " + counted(t.Agents, "agent"), X: chart.Axis{Label: scoreLabel(t, "Score")},
+func gainChart(t report.Task) chart.Chart {
+	c := chart.Chart{Title: t.Name + ": mean and variance gain at " + wording.Counted(t.Agents, "agent"), X: chart.Axis{Label: scoreLabel(t, "Score")},
 		Notes: []string{"The line is the gain from taking the best of several teams."}}
 	for _, arm := range t.Arms {
-		point, ok := arm.at(t.Agents)
+		point, ok := arm.At(t.Agents)
 		if !ok {
 			continue
 		}
-		row, style := float64(len(c.Rows)), t.style(arm.Name)
+		row, style := float64(len(c.Rows)), styleOf(t, arm.Name)
 		mean, best := chart.Point{X: *arm.Mean, Y: row}, chart.Point{X: point.ExpectedBest, Y: row}
 		c.Rows, c.Series = append(c.Rows, arm.Name), append(c.Series,
 			chart.Series{Style: style, Points: []chart.Point{mean, best}, Line: chart.Solid, Marks: chart.NoMarks},
@@ -88,12 +90,12 @@ func key(label string, line chart.Line, marks chart.Marks) chart.Series {
 	return chart.Series{Label: label, Style: chart.Neutral, Line: line, Marks: marks}
 }
 
-func differenceChart(t Task) chart.Chart {
+func differenceChart(t report.Task) chart.Chart {
 	c := chart.Chart{Title: t.Name + ": arm against arm at equal agents", X: chart.Axis{Label: "Lead in score", FromZero: true},
 		Notes: []string{"Lines are 95% intervals, uncorrected. A filled mark passes the corrected test."}}
 	var warnings []string
 	for i, test := range t.Tests {
-		row, style := float64(i), t.style(test.Arm)
+		row, style := float64(i), styleOf(t, test.Arm)
 		if in := test.Interval; in != nil {
 			line := chart.Series{Style: style, Points: []chart.Point{{X: in.Low, Y: row}, {X: in.High, Y: row}}, Line: chart.Solid, Marks: chart.NoMarks}
 			if in.Warning != "" {
@@ -131,36 +133,36 @@ func unitFor(largest float64, units []unit) unit {
 	return units[len(units)-1]
 }
 
-func progressChart(t Task, against string, units []unit, arms []Progress) chart.Chart {
+func progressChart(t report.Task, against string, units []unit, arms []report.Progress) chart.Chart {
 	largest := 0.0
 	for _, arm := range arms {
 		largest = max(largest, arm.Curve[len(arm.Curve)-1].At)
 	}
 	u := unitFor(largest, units)
-	c := chart.Chart{Title: t.Name + ": " + "best of " + counted(t.Agents, "agent") + " against " + against, X: chart.Axis{Label: u.name}, Y: chart.Axis{Label: scoreLabel(t, "Expected best")}}
+	c := chart.Chart{Title: t.Name + ": " + "best of " + wording.Counted(t.Agents, "agent") + " against " + against, X: chart.Axis{Label: u.name}, Y: chart.Axis{Label: scoreLabel(t, "Expected best")}}
 	for _, arm := range arms {
-		series := chart.Series{Label: arm.Arm, Style: t.style(arm.Arm)}
+		series := chart.Series{Label: arm.Arm, Style: styleOf(t, arm.Arm)}
 		for _, cut := range arm.Curve {
 			series.Points, series.Band = append(series.Points, chart.Point{X: cut.At / u.size, Y: cut.ExpectedBest}), append(series.Band, bandAt(cut.At/u.size, cut.Interval))
 		}
 		c.Series = append(c.Series, series)
 	}
-	basis := "By each team's " + t.historyBasis() + " so far"
-	if slices.ContainsFunc(t.Arms, func(arm Arm) bool { return arm.BestValid != nil }) {
+	basis := "By each team's " + historyBasis(t) + " so far"
+	if slices.ContainsFunc(t.Arms, func(arm report.Arm) bool { return arm.BestValid != nil }) {
 		basis += ", which is not the score that counts"
 	}
 	c.Notes = []string{basis + ". " + bandNote(c.Series)}
 	return c
 }
 
-func timeChart(t Task) chart.Chart { return progressChart(t, "time", timeUnits, t.OverTime) }
+func timeChart(t report.Task) chart.Chart { return progressChart(t, "time", timeUnits, t.OverTime) }
 
-func spendChart(t Task, m measure) chart.Chart {
-	return progressChart(t, m.name, spendUnits[m.name], m.equal.curves())
+func spendChart(t report.Task, m measure) chart.Chart {
+	return progressChart(t, m.name, spendUnits[m.name], curvesOf(m.equal))
 }
 
 // ideaChart has a row for each agent, and a line from each submission that was fetched to the improvement that followed.
-func ideaChart(trail Trail, style int) chart.Chart {
+func ideaChart(trail report.Trail, style int) chart.Chart {
 	const mostSeats = 20
 	var seats []string
 	for _, step := range trail.Improvements {
@@ -175,7 +177,7 @@ func ideaChart(trail Trail, style int) chart.Chart {
 		Notes: []string{"A line leads from a submission to the next improvement of an agent that fetched it."}}
 	own := chart.Series{Label: "agent's best", Style: style, Line: chart.NoLine, Marks: chart.Hollow}
 	records := chart.Series{Label: "team's best", Style: style, Line: chart.NoLine, Marks: chart.Filled}
-	posts, places := trail.postsByNumber(), map[int64]chart.Point{}
+	posts, places := postsByNumber(trail), map[int64]chart.Point{}
 	for _, step := range trail.Improvements {
 		here := chart.Point{X: step.Seconds / u.size, Y: float64(slices.Index(seats, step.Seat))}
 		if places[step.Submission] = here; step.Record {

@@ -1,14 +1,18 @@
-package report
+package render
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/huddle/huddle/core/report"
+)
 
 const maxUnabridgedBudgets = 12
 
 // shownBudgets returns every budget with a value if they are few. Otherwise it
 // keeps the ends of each arm's curve, the budget of the comparison, and 1, 2,
 // 5, 10... times the smallest budget that the arms share.
-func shownBudgets(arms []Arm, compared int) []int {
-	arms = scoredArms(arms)
+func shownBudgets(arms []report.Arm, compared int) []int {
+	arms = report.ScoredArms(arms)
 	var budgets []int
 	for _, arm := range arms {
 		for _, point := range arm.Curve {
@@ -21,11 +25,11 @@ func shownBudgets(arms []Arm, compared int) []int {
 		return budgets
 	}
 
-	step, largest := commonBudgets(arms)
+	step, largest := report.CommonBudgets(arms)
 	step = max(step, 1)
 	return slices.DeleteFunc(budgets, func(budget int) bool {
-		endsCurve := slices.ContainsFunc(arms, func(arm Arm) bool {
-			return budget == arm.TeamSize || budget == arm.agents()
+		endsCurve := slices.ContainsFunc(arms, func(arm report.Arm) bool {
+			return budget == arm.TeamSize || budget == arm.Reach()
 		})
 		round := budget%step == 0 && isRound(budget/step)
 		return !endsCurve && !round && budget != compared && budget != largest

@@ -1,28 +1,30 @@
-package report
+package render
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/huddle/huddle/core/report/document"
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/render/document"
+	"github.com/huddle/huddle/core/report/wording"
 	"github.com/huddle/huddle/core/stats"
 )
 
 // intervals words a table's intervals, and then the note that explains them.
 type intervals struct {
-	digits   precision
+	digits   wording.Precision
 	warnings []string
 	lacking  bool
 }
 
 // cell has the decimals of the score that the interval is about.
-func (s *intervals) cell(i *Interval, about float64) string {
+func (s *intervals) cell(i *report.Interval, about float64) string {
 	if i == nil {
 		s.lacking = true
 		return absent
 	}
-	text := s.digits.like(i.Low, about) + " to " + s.digits.like(i.High, about)
+	text := s.digits.Like(i.Low, about) + " to " + s.digits.Like(i.High, about)
 	if i.Warning == "" {
 		return text
 	}
@@ -45,7 +47,7 @@ func (s *intervals) note() string {
 
 func (c *taskComposer) curves() {
 	caption := "Expected best score at equal agents"
-	if c.task.anyMissing() {
+	if anyMissing(c.task) {
 		caption += ", with missing teams dropped"
 	}
 	c.budgets(caption, c.task.Arms)
@@ -55,14 +57,14 @@ func (c *taskComposer) curves() {
 		c.Add(document.Paragraph("The arms share no budget: no number of agents makes whole, scored teams in all of them."))
 	}
 	if c.tests("Arm against arm at equal agents", c.task.Tests); c.full {
-		for _, arm := range scoredArms(c.task.Arms) {
+		for _, arm := range report.ScoredArms(c.task.Arms) {
 			c.curve(arm)
 		}
 	}
 }
 
 // budgets has a row for each budget and a column for each arm.
-func (c *taskComposer) budgets(caption string, arms []Arm) {
+func (c *taskComposer) budgets(caption string, arms []report.Arm) {
 	table := document.Table{Caption: caption, Header: []string{"agents"}}
 	for _, arm := range arms {
 		table.Header = append(table.Header, arm.Name)
@@ -70,8 +72,8 @@ func (c *taskComposer) budgets(caption string, arms []Arm) {
 	for _, budget := range shownBudgets(arms, c.task.Agents) {
 		row := []string{fmt.Sprint(budget)}
 		for _, arm := range arms {
-			if point, ok := arm.at(budget); ok {
-				row = append(row, c.digits.padded(point.ExpectedBest))
+			if point, ok := arm.At(budget); ok {
+				row = append(row, c.digits.Padded(point.ExpectedBest))
 			} else {
 				row = append(row, absent)
 			}
@@ -83,52 +85,52 @@ func (c *taskComposer) budgets(caption string, arms []Arm) {
 
 func (c *taskComposer) atBudget() {
 	const nearlyAll = 0.9
-	arms, which := scoredArms(c.task.Arms), "the largest budget that all arms reach"
-	if _, largest := commonBudgets(arms); c.task.Agents < largest {
+	arms, which := report.ScoredArms(c.task.Arms), "the largest budget that all arms reach"
+	if _, largest := report.CommonBudgets(arms); c.task.Agents < largest {
 		which = "one repeat's budget"
 	}
-	table := document.Table{Caption: fmt.Sprintf("At %s, %s", counted(c.task.Agents, "agent"), which), Left: []int{0},
+	table := document.Table{Caption: fmt.Sprintf("At %s, %s", wording.Counted(c.task.Agents, "agent"), which), Left: []int{0},
 		Header: []string{"arm", "best", "95% interval", "mean", "gain", "normal", "90% by"}}
 	shown := intervals{digits: c.digits}
 	for _, arm := range arms {
-		point, _ := arm.at(c.task.Agents)
+		point, _ := arm.At(c.task.Agents)
 		saturates := absent
-		if c.task.Direction.Better(point.ExpectedBest, *arm.Mean) && !tied(point.ExpectedBest, *arm.Mean) {
-			first := slices.IndexFunc(arm.Curve, func(p Point) bool { return p.VarianceGain/point.VarianceGain >= nearlyAll })
+		if c.task.Direction.Better(point.ExpectedBest, *arm.Mean) && !stats.Tied(point.ExpectedBest, *arm.Mean) {
+			first := slices.IndexFunc(arm.Curve, func(p report.Point) bool { return p.VarianceGain/point.VarianceGain >= nearlyAll })
 			saturates = fmt.Sprint(arm.Curve[first].Agents)
 		}
-		table.Row(arm.Name, c.digits.padded(point.ExpectedBest), shown.cell(point.Interval, point.ExpectedBest), c.digits.padded(*arm.Mean),
-			c.digits.like(point.VarianceGain, point.ExpectedBest), optional(point.NormalBest, c.digits.padded), saturates)
+		table.Row(arm.Name, c.digits.Padded(point.ExpectedBest), shown.cell(point.Interval, point.ExpectedBest), c.digits.Padded(*arm.Mean),
+			c.digits.Like(point.VarianceGain, point.ExpectedBest), optional(point.NormalBest, c.digits.Padded), saturates)
 	}
 	table.Note = "The expected best is the mean plus a gain from variance, 90% of which comes by that many agents. Normal is what normal scores would give. " + shown.note()
 	c.table(table)
 }
 
-func (c *taskComposer) curve(arm Arm) {
-	table := document.Table{Caption: fmt.Sprintf("Arm %s, with a mean of %s", arm.Name, c.digits.short(*arm.Mean)),
+func (c *taskComposer) curve(arm report.Arm) {
+	table := document.Table{Caption: fmt.Sprintf("Arm %s, with a mean of %s", arm.Name, c.digits.Short(*arm.Mean)),
 		Header: []string{"teams", "agents", "best", "95% interval", "gain", "saturation", "normal"}}
 	shown := intervals{digits: c.digits}
-	for _, budget := range shownBudgets([]Arm{arm}, c.task.Agents) {
-		p, _ := arm.at(budget)
-		table.Row(fmt.Sprint(p.Teams), fmt.Sprint(p.Agents), c.digits.padded(p.ExpectedBest), shown.cell(p.Interval, p.ExpectedBest),
-			c.digits.like(p.VarianceGain, p.ExpectedBest), optional(p.Saturation, percent), optional(p.NormalBest, c.digits.padded))
+	for _, budget := range shownBudgets([]report.Arm{arm}, c.task.Agents) {
+		p, _ := arm.At(budget)
+		table.Row(fmt.Sprint(p.Teams), fmt.Sprint(p.Agents), c.digits.Padded(p.ExpectedBest), shown.cell(p.Interval, p.ExpectedBest),
+			c.digits.Like(p.VarianceGain, p.ExpectedBest), optional(p.Saturation, wording.Percent), optional(p.NormalBest, c.digits.Padded))
 	}
 	table.Note = shown.note()
 	c.table(table)
 }
 
-func (c *taskComposer) tests(caption string, tests []Test) {
+func (c *taskComposer) tests(caption string, tests []report.Test) {
 	table := document.Table{Caption: caption, Header: []string{"arms", "agents", "lead", "95% interval", "d", "p", "corrected"}, Left: []int{0}}
 	shown := intervals{digits: c.digits}
 	for _, t := range tests {
-		table.Row(t.Arm+" vs "+t.Rival, fmt.Sprint(t.Agents), c.digits.like(t.Difference, t.Score), shown.cell(t.Interval, t.Score),
+		table.Row(t.Arm+" vs "+t.Rival, fmt.Sprint(t.Agents), c.digits.Like(t.Difference, t.Score), shown.cell(t.Interval, t.Score),
 			optional(t.EffectSize, twoDecimals), probability(t.P), probability(t.CorrectedP))
 	}
 	table.Note = shown.note()
-	if slices.ContainsFunc(tests, func(t Test) bool { return t.Agents > 1 }) {
+	if slices.ContainsFunc(tests, func(t report.Test) bool { return t.Agents > 1 }) {
 		table.Note = "Each side is one team, or the best of smaller ones with as many agents. " + table.Note
 	}
-	if slices.ContainsFunc(tests, func(t Test) bool { return t.P <= stats.Level && t.holdsZero() }) {
+	if slices.ContainsFunc(tests, func(t report.Test) bool { return t.P <= stats.Level && t.HoldsZero() }) {
 		table.Note = strings.TrimSpace(table.Note) + " The interval allows for tails that were not seen, and the test does not, so it may hold zero although p is small."
 	}
 	c.table(table)
@@ -138,15 +140,15 @@ func (c *taskComposer) tests(caption string, tests []Test) {
 type measure struct {
 	name  string
 	words func(float64) string
-	equal *EqualSpend
+	equal *report.EqualSpend
 }
 
-func (t Task) measures() []measure {
+func measures(t report.Task) []measure {
 	return []measure{{"tokens", tokens, t.EqualTokens}, {"dollars", dollars, t.EqualDollars}}
 }
 
 // historyBasis names the score that histories are of.
-func (t Task) historyBasis() string {
+func historyBasis(t report.Task) string {
 	if t.Noisy {
 		return "best single grading"
 	}
@@ -159,16 +161,16 @@ func (c *taskComposer) cuts() {
 	}
 	c.heading("At equal time and spend")
 	charts := []named{{"time", timeChart(c.task)}}
-	for _, m := range c.task.measures() {
+	for _, m := range measures(c.task) {
 		charts = append(charts, named{m.name, spendChart(c.task, m)})
 	}
 	if c.draw(charts...); c.full {
-		c.progress("time", span, c.task.OverTime)
-		for _, m := range c.task.measures() {
-			c.progress(m.name, m.words, m.equal.curves())
+		c.progress("time", wording.Span, c.task.OverTime)
+		for _, m := range measures(c.task) {
+			c.progress(m.name, m.words, curvesOf(m.equal))
 		}
 	}
-	for _, m := range c.task.measures() {
+	for _, m := range measures(c.task) {
 		if m.equal != nil {
 			c.equalSpend(m)
 		}
@@ -182,16 +184,16 @@ func (c *taskComposer) cuts() {
 }
 
 // progress shows every fourth cut of those that all the arms have.
-func (c *taskComposer) progress(against string, words func(float64) string, arms []Progress) {
+func (c *taskComposer) progress(against string, words func(float64) string, arms []report.Progress) {
 	table := document.Table{Header: []string{against},
-		Caption: fmt.Sprintf("Expected best of %s against %s, by %s", counted(c.task.Agents, "agent"), against, c.task.historyBasis())}
+		Caption: fmt.Sprintf("Expected best of %s against %s, by %s", wording.Counted(c.task.Agents, "agent"), against, historyBasis(c.task))}
 	for _, arm := range arms {
 		table.Header = append(table.Header, arm.Arm)
 	}
-	for i := 3; i < cutsPerCurve && len(arms) > 0; i += 4 {
+	for i := 3; i < report.CutsPerCurve && len(arms) > 0; i += 4 {
 		row := []string{words(arms[0].Curve[i].At)}
 		for _, arm := range arms {
-			row = append(row, c.digits.padded(arm.Curve[i].ExpectedBest))
+			row = append(row, c.digits.Padded(arm.Curve[i].ExpectedBest))
 		}
 		table.Row(row...)
 	}
@@ -203,15 +205,15 @@ func (c *taskComposer) equalSpend(m measure) {
 		return
 	}
 	table := document.Table{Header: []string{"arm", "spent", "best", "95% interval", "mean", "gain", "whole teams"}, Left: []int{0},
-		Caption: fmt.Sprintf("At equal %s, with %s cut to %s, by %s", m.name, counted(c.task.Agents, "agent"), m.words(m.equal.Spend), c.task.historyBasis())}
+		Caption: fmt.Sprintf("At equal %s, with %s cut to %s, by %s", m.name, wording.Counted(c.task.Agents, "agent"), m.words(m.equal.Spend), historyBasis(c.task))}
 	shown := intervals{digits: c.digits}
 	for _, arm := range m.equal.Arms {
 		whole, cut := absent, arm.Equal
 		if arm.WholeTeams != nil {
-			whole = fmt.Sprintf("%d: %s", arm.WholeTeams.Teams, c.digits.padded(arm.WholeTeams.ExpectedBest))
+			whole = fmt.Sprintf("%d: %s", arm.WholeTeams.Teams, c.digits.Padded(arm.WholeTeams.ExpectedBest))
 		}
-		table.Row(arm.Arm, m.words(arm.PerTeam*float64(arm.Teams)), c.digits.padded(cut.ExpectedBest), shown.cell(cut.Interval, cut.ExpectedBest),
-			c.digits.padded(cut.Mean), c.digits.like(cut.VarianceGain, cut.ExpectedBest), whole)
+		table.Row(arm.Arm, m.words(arm.PerTeam*float64(arm.Teams)), c.digits.Padded(cut.ExpectedBest), shown.cell(cut.Interval, cut.ExpectedBest),
+			c.digits.Padded(cut.Mean), c.digits.Like(cut.VarianceGain, cut.ExpectedBest), whole)
 	}
 	table.Note = "Whole teams are as many as that buys uncut, and their expected best. " + shown.note()
 	if c.table(table); c.full {
@@ -220,4 +222,11 @@ func (c *taskComposer) equalSpend(m measure) {
 	if len(m.equal.Arms) > 1 {
 		c.Add(document.Paragraph(m.equal.Conclusion))
 	}
+}
+
+func curvesOf(s *report.EqualSpend) (all []report.Progress) {
+	for i := 0; s != nil && i < len(s.Arms); i++ {
+		all = append(all, s.Arms[i].Progress)
+	}
+	return all
 }

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"bytes"
@@ -10,18 +10,20 @@ import (
 	"time"
 
 	"github.com/huddle/huddle/core/experiment"
-	"github.com/huddle/huddle/core/report/document"
+	"github.com/huddle/huddle/core/report"
+	"github.com/huddle/huddle/core/report/render/document"
+	"github.com/huddle/huddle/core/report/wording"
 )
 
 func (c *taskComposer) service() {
 	table := document.Table{Caption: "What each arm asked for, and how it fared", Header: []string{"arm", "of", "requests", "failed", "mean wait", "mean service"}, Left: []int{0, 1}}
-	for _, provider := range providers {
+	for _, provider := range report.Providers {
 		for _, arm := range c.task.Arms {
 			if arm.Service == nil {
 				continue
 			}
-			if s := provider.of(arm.Service); s.Requests > 0 {
-				table.Row(arm.Name, provider.name, fmt.Sprint(s.Requests), fmt.Sprint(s.Failed), span(s.meanWait()), span(s.ServedSeconds/float64(s.Requests)))
+			if s := provider.Of(arm.Service); s.Requests > 0 {
+				table.Row(arm.Name, provider.Name, fmt.Sprint(s.Requests), fmt.Sprint(s.Failed), wording.Span(s.MeanWait()), wording.Span(s.ServedSeconds/float64(s.Requests)))
 			}
 		}
 	}
@@ -38,18 +40,18 @@ func (c *taskComposer) ideas() {
 	if c.task.Noisy {
 		table.Note += " Scores here are single gradings, so some improvements are luck."
 	}
-	var trails []Trail
+	var trails []report.Trail
 	var charts []named
 	for i, arm := range c.task.Arms {
 		if arm.Ideas == nil {
 			continue
 		}
-		row := func(whose string, f Followed) {
+		row := func(whose string, f report.Followed) {
 			table.Row(arm.Name, whose, fmt.Sprint(f.All), fmt.Sprint(f.AfterReading), fmt.Sprint(f.AfterFetching))
 		}
 		row("the agent's", arm.Ideas.Improvements)
 		row("the team's", arm.Ideas.Records)
-		trail := arm.Ideas.Teams[c.task.bestIn(arm)]
+		trail := arm.Ideas.Teams[bestIn(c.task, arm)]
 		trails, charts = append(trails, trail), append(charts, named{fmt.Sprintf("ideas-%d-%s", i+1, slug(arm.Name)), ideaChart(trail, i)})
 	}
 	if len(trails) == 0 {
@@ -64,7 +66,7 @@ func (c *taskComposer) ideas() {
 }
 
 // bestIn returns the place of an arm's best team among its scores.
-func (t Task) bestIn(arm Arm) (best int) {
+func bestIn(t report.Task, arm report.Arm) (best int) {
 	ranking := arm.Scores
 	if t.Noisy {
 		ranking = arm.Selecting
@@ -77,9 +79,9 @@ func (t Task) bestIn(arm Arm) (best int) {
 	return best
 }
 
-func (c *taskComposer) trail(trail Trail) {
+func (c *taskComposer) trail(trail report.Trail) {
 	const mostPosts = 5
-	posts, followers := trail.postsByNumber(), map[int]int{}
+	posts, followers := postsByNumber(trail), map[int]int{}
 	team := c.teamName(trail.Run, trail.Team)
 	steps := document.Table{Caption: "Improvements in " + team + ", its arm's best team, that set a record or followed a fetch", Left: []int{1, 3, 4},
 		Header: []string{"time", "agent", "score", "read", "fetched"}}
@@ -88,7 +90,7 @@ func (c *taskComposer) trail(trail Trail) {
 			followers[number]++
 		}
 		if step.Record || len(step.Fetched) > 0 {
-			steps.Row(span(step.Seconds), step.Seat, c.digits.padded(step.Score),
+			steps.Row(wording.Span(step.Seconds), step.Seat, c.digits.Padded(step.Score),
 				latest(step.Read, 3, func(n int) string { return fmt.Sprint("#", n) }),
 				latest(step.Fetched, 2, func(n int) string { return fmt.Sprintf("#%d of %s", n, posts[n].Author) }))
 		}
@@ -96,7 +98,7 @@ func (c *taskComposer) trail(trail Trail) {
 	c.table(abridged(steps))
 
 	followed := document.Table{Caption: "Its posts that came before the most improvements", Header: []string{"post", "author", "before", "title"}, Left: []int{1, 3}}
-	ranked := slices.SortedStableFunc(slices.Values(trail.Posts), func(a, b Post) int { return followers[b.Number] - followers[a.Number] })
+	ranked := slices.SortedStableFunc(slices.Values(trail.Posts), func(a, b report.Post) int { return followers[b.Number] - followers[a.Number] })
 	for _, post := range ranked[:min(len(ranked), mostPosts)] {
 		followed.Row(fmt.Sprint("#", post.Number), post.Author, fmt.Sprint(followers[post.Number]), post.Title)
 	}
@@ -126,7 +128,7 @@ func (c *composer) provenance() {
 		var parts document.List
 		for _, arm := range run.Arms {
 			parts = append(parts, document.Item{Text: "Arm " + arm.Name, Detail: fmt.Sprintf("Topology %s, runtime %s and model %s, for %s; %s.",
-				arm.Topology, strings.TrimSpace(arm.Runtime+" "+arm.RuntimeVersion), arm.ModelName, span(arm.Seconds), describePrice(arm.Price))})
+				arm.Topology, strings.TrimSpace(arm.Runtime+" "+arm.RuntimeVersion), arm.ModelName, wording.Span(arm.Seconds), describePrice(arm.Price))})
 		}
 		for _, plugin := range run.Plugins {
 			parts = append(parts, document.Item{Text: "Plugin " + plugin.Name, Detail: "Version " + cmp.Or(plugin.Version, "unknown") + ", " + cmp.Or(plugin.SHA256, "built in") + "."})
@@ -152,4 +154,12 @@ func describePrice(p *experiment.Price) string {
 		return fmt.Sprintf("$%g, $%g and $%g a million input, cached and output tokens", p.Input, *p.CachedInput, p.Output)
 	}
 	return fmt.Sprintf("$%g and $%g a million input and output tokens", p.Input, p.Output)
+}
+
+func postsByNumber(t report.Trail) map[int]report.Post {
+	posts := make(map[int]report.Post, len(t.Posts))
+	for _, post := range t.Posts {
+		posts[post.Number] = post
+	}
+	return posts
 }

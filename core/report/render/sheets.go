@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"encoding/csv"
@@ -8,15 +8,16 @@ import (
 	"strings"
 
 	"github.com/huddle/huddle/core/plaintext"
+	"github.com/huddle/huddle/core/report"
 )
 
 // sheet is a table for a spreadsheet. Its last columns carry the report's warnings.
 type sheet struct {
 	rows   [][]string
-	report *Report
+	report *report.Report
 }
 
-func (r *Report) newSheet(header string) *sheet {
+func newSheet(r *report.Report, header string) *sheet {
 	return &sheet{[][]string{strings.Fields(header + " simulated partial")}, r}
 }
 
@@ -52,19 +53,16 @@ func (s *sheet) String() string {
 	return out.String()
 }
 
-func (i *Interval) cells() (low, high, warning any) {
+func cellsOf(i *report.Interval) (low, high, warning any) {
 	if i == nil {
 		return nil, nil, nil
 	}
 	return i.Low, i.High, i.Warning
 }
 
-// CSV has a row for each point of each arm's curve.
-func (r *Report) CSV() string { return r.curveSheet().String() }
-
 // sheets leaves out those with no rows.
-func (r *Report) sheets() map[string]*sheet {
-	all := map[string]*sheet{"curves": r.curveSheet(), "teams": r.teamSheet(), "tests": r.testSheet(), "across": r.acrossSheet(), "cuts": r.cutSheet(), "ideas": r.ideaSheet()}
+func sheets(r *report.Report, in report.Input) map[string]*sheet {
+	all := map[string]*sheet{"curves": curveSheet(r), "teams": teamSheet(r, in), "tests": testSheet(r), "across": acrossSheet(r), "cuts": cutSheet(r), "ideas": ideaSheet(r)}
 	for name, s := range all {
 		if len(s.rows) == 1 {
 			delete(all, name)
@@ -73,8 +71,8 @@ func (r *Report) sheets() map[string]*sheet {
 	return all
 }
 
-func (r *Report) curveSheet() *sheet {
-	s := r.newSheet("task arm team_size teams agents expected_best mean variance_gain saturation normal_best low high warning missing_floored")
+func curveSheet(r *report.Report) *sheet {
+	s := newSheet(r, "task arm team_size teams agents expected_best mean variance_gain saturation normal_best low high warning missing_floored")
 	for _, task := range r.Tasks {
 		for _, arm := range task.Arms {
 			for _, p := range arm.Curve {
@@ -82,7 +80,7 @@ func (r *Report) curveSheet() *sheet {
 				if arm.MissingFloored != nil {
 					floored = arm.MissingFloored.Curve[p.Teams-1].ExpectedBest
 				}
-				low, high, warning := p.Interval.cells()
+				low, high, warning := cellsOf(p.Interval)
 				s.row(task.Name, arm.Name, arm.TeamSize, p.Teams, p.Agents, p.ExpectedBest, arm.Mean, p.VarianceGain, p.Saturation, p.NormalBest, low, high, warning, floored)
 			}
 		}
@@ -91,26 +89,26 @@ func (r *Report) curveSheet() *sheet {
 }
 
 // teamSheet can be read back as a score file.
-func (r *Report) teamSheet() *sheet {
-	s := r.newSheet("task arm team_size score direction run team floored selecting_score best_valid tokens dollars")
-	for _, task := range r.Tasks {
-		for _, arm := range task.Arms {
-			row := func(team Team, score, bestValid *float64) {
-				run := runs(r.Provenance).of(team)
+func teamSheet(r *report.Report, in report.Input) *sheet {
+	s := newSheet(r, "task arm team_size score direction run team floored selecting_score best_valid tokens dollars")
+	for i, task := range r.Tasks {
+		for _, arm := range in.Tasks[i].Arms() {
+			row := func(team report.Team, score, bestValid *float64) {
+				run := in.RunOf(team)
 				var tokens, dollars *float64
 				if team.History != nil {
 					tokens, dollars = team.History.Spent.Tokens(), team.History.Spent.Dollars(run.Arm(arm.Name).Price)
 				}
 				s.row(task.Name, arm.Name, arm.TeamSize, score, task.Direction, run.ID, team.Name, team.Floored, team.Selecting, bestValid, tokens, dollars)
 			}
-			for _, team := range arm.scored {
+			for _, team := range arm.Scored {
 				var bestValid *float64
 				if task.Floor != nil && team.History != nil && len(team.History.Steps) > 0 {
-					bestValid = new(task.bestOf(team.History.Steps).Score)
+					bestValid = new(report.BestStep(team.History.Steps, task.Direction).Score)
 				}
 				row(team, team.Score, bestValid)
 			}
-			for _, team := range arm.missing {
+			for _, team := range arm.Missing {
 				row(team, nil, nil)
 			}
 		}
@@ -118,19 +116,19 @@ func (r *Report) teamSheet() *sheet {
 	return s
 }
 
-func (r *Report) testSheet() *sheet {
-	s := r.newSheet("task basis arm rival agents score rival_score difference low high warning effect_size p corrected_p significant more_teams")
+func testSheet(r *report.Report) *sheet {
+	s := newSheet(r, "task basis arm rival agents score rival_score difference low high warning effect_size p corrected_p significant more_teams")
 	for _, task := range r.Tasks {
-		add := func(basis string, tests []Test) {
+		add := func(basis string, tests []report.Test) {
 			for _, t := range tests {
-				low, high, warning := t.Interval.cells()
+				low, high, warning := cellsOf(t.Interval)
 				s.row(task.Name, basis, t.Arm, t.Rival, t.Agents, t.Score, t.RivalScore, t.Difference, low, high, warning, t.EffectSize, t.P, t.CorrectedP, t.Significant, t.MoreTeams)
 			}
 		}
 		if add("agents", task.Tests); task.MissingFloored != nil {
 			add("missing_floored", task.MissingFloored.Tests)
 		}
-		for _, m := range task.measures() {
+		for _, m := range measures(task) {
 			if m.equal != nil {
 				add(m.name, m.equal.Tests)
 			}
@@ -139,9 +137,9 @@ func (r *Report) testSheet() *sheet {
 	return s
 }
 
-func (r *Report) acrossSheet() *sheet {
-	s := r.newSheet("basis arm rival agents tasks wins losses mean_ratio p corrected_p significant more_teams")
-	add := func(basis string, found *AcrossFinding) {
+func acrossSheet(r *report.Report) *sheet {
+	s := newSheet(r, "basis arm rival agents tasks wins losses mean_ratio p corrected_p significant more_teams")
+	add := func(basis string, found *report.AcrossFinding) {
 		for i := 0; found != nil && i < len(found.Tests); i++ {
 			t := found.Tests[i]
 			s.row(basis, t.Arm, t.Rival, t.Agents, t.Tasks, t.Wins, t.Losses, t.MeanRatio, t.P, t.CorrectedP, t.Significant, t.MoreTeams)
@@ -156,20 +154,20 @@ func (r *Report) acrossSheet() *sheet {
 	return s
 }
 
-func (r *Report) cutSheet() *sheet {
-	s := r.newSheet("task arm teams agents measure at expected_best mean variance_gain low high warning scored_by")
+func cutSheet(r *report.Report) *sheet {
+	s := newSheet(r, "task arm teams agents measure at expected_best mean variance_gain low high warning scored_by")
 	for _, task := range r.Tasks {
-		add := func(measure string, p Progress) {
+		add := func(measure string, p report.Progress) {
 			for _, cut := range p.Curve {
-				low, high, warning := cut.Interval.cells()
-				s.row(task.Name, p.Arm, p.Teams, task.Agents, measure, cut.At, cut.ExpectedBest, cut.Mean, cut.VarianceGain, low, high, warning, task.historyBasis())
+				low, high, warning := cellsOf(cut.Interval)
+				s.row(task.Name, p.Arm, p.Teams, task.Agents, measure, cut.At, cut.ExpectedBest, cut.Mean, cut.VarianceGain, low, high, warning, historyBasis(task))
 			}
 		}
 		for _, progress := range task.OverTime {
 			add("seconds", progress)
 		}
-		for _, m := range task.measures() {
-			for _, progress := range m.equal.curves() {
+		for _, m := range measures(task) {
+			for _, progress := range curvesOf(m.equal) {
 				add(m.name, progress)
 			}
 		}
@@ -178,8 +176,8 @@ func (r *Report) cutSheet() *sheet {
 }
 
 // ideaSheet has a row for each post that came before an improvement, and one for an improvement with none.
-func (r *Report) ideaSheet() *sheet {
-	s := r.newSheet("task arm run team seat submission seconds score record how post author title attached_submission")
+func ideaSheet(r *report.Report) *sheet {
+	s := newSheet(r, "task arm run team seat submission seconds score record how post author title attached_submission")
 	for _, task := range r.Tasks {
 		for _, arm := range task.Arms {
 			for i := 0; arm.Ideas != nil && i < len(arm.Ideas.Teams); i++ {
@@ -190,8 +188,8 @@ func (r *Report) ideaSheet() *sheet {
 	return s
 }
 
-func (s *sheet) addTrail(task, arm string, trail Trail) {
-	posts := trail.postsByNumber()
+func (s *sheet) addTrail(task, arm string, trail report.Trail) {
+	posts := postsByNumber(trail)
 	for _, step := range trail.Improvements {
 		row := func(how, number, author, title, attached any) {
 			s.row(task, arm, trail.Run, trail.Team, step.Seat, step.Submission, step.Seconds, step.Score, step.Record, how, number, author, title, attached)

@@ -1,0 +1,43 @@
+package render
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/huddle/huddle/core/report/wording"
+)
+
+// absent stands in a cell for what the data cannot give.
+const absent = "-"
+
+func optional(value *float64, show func(float64) string) string {
+	if value == nil {
+		return absent
+	}
+	return show(*value)
+}
+
+func twoDecimals(value float64) string { return wording.Precision(3).Like(value, 1) }
+
+// probability rounds up, so that none looks smaller than it is.
+func probability(p float64) string {
+	scale := 1e3
+	if p < 0.001 {
+		scale = 1e4
+	}
+	return strconv.FormatFloat(math.Ceil(p*scale-1e-9)/scale, 'f', int(math.Round(math.Log10(scale))), 64)
+}
+
+func tokens(count float64) string {
+	for _, unit := range []struct {
+		name string
+		size float64
+	}{{"B", 1e9}, {"M", 1e6}, {"k", 1e3}} {
+		if count >= unit.size {
+			return wording.Precision(3).Short(count/unit.size) + unit.name
+		}
+	}
+	return wording.Precision(3).Short(count)
+}
+
+func dollars(amount float64) string { return "$" + wording.Precision(3).Padded(amount) }
