@@ -1,16 +1,12 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -70,51 +66,34 @@ func (g *Gateway) Caller(o CallerOptions) *Caller {
 	return &Caller{pool: p, options: o, turn: fair.NewSlots(1), lobby: fair.NewSlots(maxOpenRequests)}
 }
 
-// Client returns a client whose chat completions go through [Caller.Do].
-// Requests need not name a model.
-func (c *Caller) Client() *openai.Client {
-	config := openai.DefaultConfig("")
-	config.BaseURL = "http://gateway.invalid/v1"
-	config.HTTPClient = c
-	return openai.NewClientWithConfig(config)
-}
-
 // ContextWindow is how many tokens a request and its reply may have together.
 func (c *Caller) ContextWindow() int { return int(c.pool.window.Load()) }
 
 // MaxOutputTokens is the bound on each reply, or 0 if that is left to the server.
 func (c *Caller) MaxOutputTokens() int { return c.pool.maxOutputTokens() }
 
-// Do serves a Chat Completions request that does not stream. It returns a 200,
-// or else [ErrOverflow], [ErrRejected], [ErrUnavailable], the error of Admit or
-// Record, or the cause of the request's context. The reply has exactly one choice.
-func (c *Caller) Do(request *http.Request) (*http.Response, error) {
-	if request.Body == nil || !strings.HasSuffix(request.URL.Path, "/chat/completions") {
-		return nil, fmt.Errorf("the gateway serves only chat completions, not %s", request.URL.Path)
+// Complete asks the model for its next message, which with forbidTools has no
+// calls. The response has exactly one choice. An error is [ErrOverflow],
+// [ErrRejected], [ErrUnavailable], that of Admit or Record, or the cause of ctx.
+func (c *Caller) Complete(ctx context.Context, messages []Encoded, tools []openai.Tool, forbidTools bool) (openai.ChatCompletionResponse, error) {
+	options := fields{}
+	if len(tools) > 0 {
+		options["tools"] = encode(tools)
 	}
-	defer request.Body.Close()
-	chat, err := c.pool.prepare(request.Body)
-	if err != nil {
-		return nil, fmt.Errorf("read a chat request: %w", err)
+	if forbidTools {
+		options["tool_choice"] = encode("none")
 	}
-	release, err := c.turn.Take(request.Context(), c.options.AgentID)
+	chat := c.pool.newChatRequest(messages, options)
+	release, err := c.turn.Take(ctx, c.options.AgentID)
 	if err != nil {
-		return nil, err
+		return openai.ChatCompletionResponse{}, err
 	}
 	defer release()
-	got, err := c.complete(request.Context(), chat)
+	got, err := c.complete(ctx, chat)
 	if err != nil {
-		return nil, err
+		return openai.ChatCompletionResponse{}, err
 	}
-	body := encode(got.normalise(chat, c.ContextWindow()))
-	return &http.Response{
-		Status:        "200 OK",
-		StatusCode:    http.StatusOK,
-		Header:        http.Header{"Content-Type": {"application/json"}},
-		Body:          io.NopCloser(bytes.NewReader(body)),
-		ContentLength: int64(len(body)),
-		Request:       request,
-	}, nil
+	return got.normalise(chat, c.ContextWindow()), nil
 }
 
 // call is one request's way through its attempts.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"io"
 	"slices"
 	"time"
 
@@ -24,45 +25,62 @@ func newChatDialect(model string) *chatDialect {
 
 type programMessage struct {
 	replyMessage
-	Role       string    `json:"role"`
-	Content    textParts `json:"content"`
-	ToolCallID verbatim  `json:"tool_call_id"`
+	Role       string   `json:"role"`
+	Content    any      `json:"content"`
+	ToolCallID verbatim `json:"tool_call_id"`
 }
 
-func (d *chatDialect) read(body []byte) (*programRequest, error) {
-	var all fields
+func (d *chatDialect) read(body io.Reader) (*programRequest, error) {
+	var history []entry
 	var given struct {
-		Messages      []programMessage `json:"messages"`
-		Tools         []offeredTool    `json:"tools"`
-		Stream        bool             `json:"stream"`
+		Tools         []offeredTool `json:"tools"`
+		Stream        bool          `json:"stream"`
 		StreamOptions struct {
 			IncludeUsage bool `json:"include_usage"`
 		} `json:"stream_options"`
 	}
-	if err := cmp.Or(json.Unmarshal(body, &all), json.Unmarshal(body, &given)); err != nil {
+	all, err := readObject(body, chatAPI.conversation, func(decoder *json.Decoder) (err error) {
+		history, err = readMessages(decoder)
+		return err
+	}, &given)
+	if err != nil {
 		return nil, err
 	}
 	d.usageApart = given.StreamOptions.IncludeUsage
 	request := &programRequest{
-		tools: newToolbox(given.Tools), outputLimit: outputLimit(all), stream: given.Stream,
+		history: history, tools: newToolbox(given.Tools), outputLimit: outputLimit(all), stream: given.Stream,
 		options: pick(all, "temperature", "top_p", "frequency_penalty", "presence_penalty", "stop", "parallel_tool_calls", "reasoning_effort", "response_format"),
 	}
 	if choice := request.tools.choice(all["tool_choice"]); choice != nil {
 		request.options["tool_choice"] = choice
 	}
-	for _, message := range given.Messages {
-		e, err := message.entry()
-		if err != nil {
-			return nil, err
-		}
-		request.history = append(request.history, e)
-	}
 	return request, nil
 }
 
+func readMessages(decoder *json.Decoder) (history []entry, err error) {
+	opening, err := decoder.Token()
+	if err != nil {
+		return nil, err
+	}
+	err = readList(decoder, opening, func() error {
+		var message programMessage
+		if err := decoder.Decode(&message); err != nil {
+			return err
+		}
+		e, err := message.entry()
+		history = append(history, e)
+		return err
+	})
+	return history, err
+}
+
 func (m programMessage) entry() (entry, error) {
+	text, err := textOf(m.Content)
+	if err != nil {
+		return entry{}, err
+	}
 	role, err := roleOf(m.Role)
-	e := said(role, string(m.Content))
+	e := said(role, text)
 	switch role {
 	case experiment.Tool:
 		e.ToolCallID = string(m.ToolCallID)
@@ -76,16 +94,15 @@ func (m programMessage) entry() (entry, error) {
 }
 
 func (d *chatDialect) whole(a answer) any {
-	return d.envelope("chat.completion", &a, object{"index": 0, "message": chatMessage(a.Message), "finish_reason": finishReason(a)})
+	return d.envelope("chat.completion", &a, object{"index": 0, "message": newChatMessage(a.Message), "finish_reason": finishReason(a)})
 }
 
 func (d *chatDialect) heartbeat() []byte { return d.chunk(object{}, nil, nil) }
 
 func (d *chatDialect) events(a answer) []byte {
-	delta := chatMessage(a.Message)
-	calls, _ := delta["tool_calls"].([]object)
-	for i, call := range calls {
-		call["index"] = i
+	delta := newChatMessage(a.Message)
+	for i := range delta.ToolCalls {
+		delta.ToolCalls[i].Index = &i
 	}
 	end := d.chunk(object{}, finishReason(a), &a)
 	if d.usageApart {
@@ -96,7 +113,7 @@ func (d *chatDialect) events(a answer) []byte {
 
 func (d *chatDialect) failure(p problem) []byte { return dataEvent(p.body()) }
 
-func (d *chatDialect) chunk(delta object, finish any, usageOf *answer) []byte {
+func (d *chatDialect) chunk(delta, finish any, usageOf *answer) []byte {
 	return dataEvent(d.envelope("chat.completion.chunk", usageOf, object{"index": 0, "delta": delta, "finish_reason": finish}))
 }
 

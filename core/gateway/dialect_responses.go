@@ -1,11 +1,11 @@
 package gateway
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -29,23 +29,27 @@ func newResponsesDialect(model string) *responsesDialect {
 	return &responsesDialect{token: rand.Text(), model: model, created: time.Now().Unix()}
 }
 
-// input is a list of items, or a user's text.
-type input []item
-
-func (in *input) UnmarshalJSON(data []byte) error {
-	var text string
-	if data[0] != '"' || json.Unmarshal(data, &text) != nil {
-		return json.Unmarshal(data, (*[]item)(in))
+// readInput takes a list of items, or a user's text.
+func readInput(decoder *json.Decoder) (items []item, err error) {
+	opening, err := decoder.Token()
+	if err != nil {
+		return nil, err
 	}
-	*in = input{{Type: "message", Role: string(experiment.User), Content: textParts(text)}}
-	return nil
+	if text, ok := opening.(string); ok {
+		return []item{{Type: "message", Role: string(experiment.User), Text: text}}, nil
+	}
+	err = readList(decoder, opening, func() error {
+		next, err := readItem(decoder.Decode)
+		items = append(items, next)
+		return err
+	})
+	return items, err
 }
 
-func (d *responsesDialect) read(body []byte) (*programRequest, error) {
-	var all fields
+func (d *responsesDialect) read(body io.Reader) (*programRequest, error) {
+	var input []item
 	var given struct {
 		Instructions string                  `json:"instructions"`
-		Input        input                   `json:"input"`
 		Tools        []offeredTool           `json:"tools"`
 		Stream       bool                    `json:"stream"`
 		OutputLimit  int                     `json:"max_output_tokens"`
@@ -53,14 +57,18 @@ func (d *responsesDialect) read(body []byte) (*programRequest, error) {
 		Reasoning    struct{ Effort string } `json:"reasoning"`
 		Text         struct{ Format fields } `json:"text"`
 	}
-	if err := cmp.Or(json.Unmarshal(body, &all), json.Unmarshal(body, &given)); err != nil {
+	all, err := readObject(body, responsesAPI.conversation, func(decoder *json.Decoder) (err error) {
+		input, err = readInput(decoder)
+		return err
+	}, &given)
+	if err != nil {
 		return nil, err
 	}
-	refers := slices.ContainsFunc(given.Input, func(i item) bool { return i.Type == "item_reference" })
+	refers := slices.ContainsFunc(input, func(i item) bool { return i.Type == "item_reference" })
 	if refers || present(all["previous_response_id"]) || present(all["conversation"]) {
 		return nil, errors.New("it refers to earlier responses, and none is stored; send the whole conversation each time")
 	}
-	history, err := readItems(given.Input)
+	history, err := readItems(input)
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,9 @@ func (c *Caller) exchange(ctx context.Context, w Witness, request *programReques
 	if err := context.Cause(ctx); err != nil {
 		return answer{}, err
 	}
+	// While the model thinks, only the encoded conversation is kept.
 	history := arrange(request.history, nil)
+	request.history = nil
 	conversation := Conversation{Aside: request.aside, Turn: request.codexTurn}
 	for _, e := range history {
 		conversation.Messages = append(conversation.Messages, e.Message)
@@ -75,12 +77,13 @@ func (c *Caller) exchange(ctx context.Context, w Witness, request *programReques
 	if hearing.Replay != nil {
 		return replay(*hearing.Replay, chat), nil
 	}
+	ids := usedCallIDs(history)
 	got, err := c.complete(ctx, chat)
 	if err != nil {
 		return answer{}, err
 	}
 	a := newAnswer(got, chat, c.ContextWindow())
-	a.settleCalls(request.tools, history, chat.digest[:])
+	a.settleCalls(request.tools, ids, chat.digest[:])
 	if hearing.Answered != nil {
 		if err := hearing.Answered(ctx, a.Message); err != nil {
 			return answer{}, fmt.Errorf("record the model's reply: %w", err)
@@ -113,14 +116,13 @@ func (r *programRequest) hasTurns() bool {
 // translate makes the request that the server gets.
 func (p *pool) translate(request *programRequest, history []entry) *chatRequest {
 	chosen := maps.Clone(request.options)
-	chosen["messages"] = chatMessages(history)
 	if len(request.tools.functions) > 0 {
 		chosen["tools"] = chatTools(request.tools.functions)
 	}
 	if request.outputLimit > 0 && p.maxOutputTokens() == 0 {
 		chosen["max_tokens"] = encode(request.outputLimit)
 	}
-	chat := p.newChatRequest(chosen)
+	chat := p.newChatRequest(chatMessages(history), chosen)
 	if p.model.Responses && request.native != nil {
 		return chat.asResponses(history, request.tools.functions, request.native)
 	}
@@ -147,14 +149,18 @@ func newAnswer(got reply, chat *chatRequest, window int) answer {
 	return a
 }
 
-// settleCalls makes the calls fit to run, and to come back in a history unchanged.
-func (a *answer) settleCalls(tools toolbox, history []entry, salt []byte) {
+func usedCallIDs(history []entry) callIDs {
 	ids := callIDs{}
 	for _, e := range history {
 		for _, call := range e.ToolCalls {
 			ids[call.ID] = true
 		}
 	}
+	return ids
+}
+
+// settleCalls makes the calls fit to run, and to come back in a history unchanged.
+func (a *answer) settleCalls(tools toolbox, ids callIDs, salt []byte) {
 	for i := range a.ToolCalls {
 		call := &a.ToolCalls[i]
 		call.ID, call.Name = ids.claim(call.ID, salt), tools.resolve(call.Name)
@@ -184,7 +190,7 @@ func replay(message experiment.Message, chat *chatRequest) answer {
 // estimateUsage fills in the counts that are missing, since a program compacts by them.
 func (a *answer) estimateUsage(chat *chatRequest) {
 	if a.usage.PromptTokens <= 0 {
-		a.usage.PromptTokens = (len(chat.fields["messages"]) + len(chat.fields["tools"])) / bytesPerToken
+		a.usage.PromptTokens = (chat.size + len(chat.fields["tools"])) / bytesPerToken
 	}
 	if a.usage.CompletionTokens <= 0 {
 		a.usage.CompletionTokens = estimateTokens(a.Message)

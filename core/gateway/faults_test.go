@@ -66,7 +66,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 		time.AfterFunc(100*time.Millisecond, cancel)
 	})
 	r := newRig(t, experiment.Model{}, s)
-	if _, err := r.Caller(r.options(0)).Client().CreateChatCompletion(ctx, hello()); !errors.Is(err, context.Canceled) {
+	if _, err := hello().send(ctx, r.Caller(r.options(0))); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want it to be waiting still", err)
 	}
 	equal(t, "requests", len(s.seen()), 1)
@@ -136,7 +136,7 @@ func TestAServerThatIsFullOfOurRequestsIsNotDown(t *testing.T) {
 	<-occupied
 	impatient := r.options(1)
 	impatient.Outage = 1
-	_, err := r.Caller(impatient).Client().CreateChatCompletion(t.Context(), hello())
+	_, err := hello().send(t.Context(), r.Caller(impatient))
 	close(finish)
 	first.Wait()
 	equal(t, "error", err, nil)
@@ -172,7 +172,7 @@ func TestOutage(t *testing.T) {
 	b.down.Store(true)
 	options := r.options(0)
 	options.Outage = 50 * time.Millisecond
-	_, err := r.Caller(options).Client().CreateChatCompletion(t.Context(), hello())
+	_, err := hello().send(t.Context(), r.Caller(options))
 	outage, ok := errors.AsType[*OutageError](err)
 	if !ok || !errors.Is(err, ErrUnavailable) || errors.Is(err, ErrRejected) || outage.Model != "m" || outage.For < options.Outage {
 		t.Fatalf("got %#v, want an outage of m", err)
@@ -190,7 +190,7 @@ func TestAServerThatRefusesEveryoneIsAnOutage(t *testing.T) {
 		r := newRig(t, experiment.Model{Endpoints: []string{serve(t, say(status, "no"))}})
 		options := r.options(0)
 		options.Outage = 20 * time.Millisecond
-		_, err := r.Caller(options).Client().CreateChatCompletion(t.Context(), hello())
+		_, err := hello().send(t.Context(), r.Caller(options))
 		equal(t, fmt.Sprint("outage after ", status), errors.Is(err, ErrUnavailable), true)
 	}
 }
@@ -230,7 +230,7 @@ func TestAnAttemptThatIsCutOffIsRecorded(t *testing.T) {
 		cancel(deadline)
 		hang(w, req)
 	}))
-	_, err := r.Caller(r.options(0)).Client().CreateChatCompletion(ctx, hello())
+	_, err := hello().send(ctx, r.Caller(r.options(0)))
 	equal(t, "error", err, deadline)
 	mentions(t, r.records, "cut off: time is up")
 }
@@ -240,7 +240,7 @@ func TestAFailureToRecordEndsTheCall(t *testing.T) {
 	r := newRig(t, experiment.Model{}, newServer(t))
 	options := r.options(0)
 	options.Record = func(context.Context, experiment.ModelCall) error { return full }
-	_, err := r.Caller(options).Client().CreateChatCompletion(t.Context(), hello())
+	_, err := hello().send(t.Context(), r.Caller(options))
 	equal(t, "the error is passed on", errors.Is(err, full), true)
 }
 
@@ -270,8 +270,7 @@ func TestRequestsQueuedForAReplicaThatWentDownAreNotSentToIt(t *testing.T) {
 	home := r.pools["m"].replicas[0]
 	dead.down.Store(true)
 	mentions(t, home.probe(t.Context()), dead.url)
-	chat, err := r.pools["m"].prepare(strings.NewReader(`{"messages":[]}`))
-	equal(t, "error", err, nil)
+	chat := r.pools["m"].newChatRequest(nil, fields{})
 	dead.down.Store(false) // So that it would see the request.
 	_, f, _ := (&call{Caller: r.Caller(r.options(0)), chat: chat}).attempt(t.Context(), home)
 	mentions(t, f, "not sent")

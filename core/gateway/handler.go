@@ -20,7 +20,7 @@ const (
 
 // dialect reads one request of an API, and words what is said in return.
 type dialect interface {
-	read(body []byte) (*programRequest, error)
+	read(body io.Reader) (*programRequest, error)
 	// whole is the body of a reply that is not streamed.
 	whole(a answer) any
 	// These three return server-sent events.
@@ -99,8 +99,9 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, d dialect) {
 		return
 	}
 	out := &eventWriter{to: w}
+	canCompact := request.codexTurn && request.hasTurns()
 	a, err := h.await(ctx, request, func() { out.write(d.heartbeat()) })
-	if errors.Is(err, ErrOverflow) && request.codexTurn && request.hasTurns() {
+	if errors.Is(err, ErrOverflow) && canCompact {
 		a, err = fullWindow(h.caller.ContextWindow()), nil
 	}
 	switch {
@@ -116,11 +117,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, d dialect) {
 }
 
 func readRequest(w http.ResponseWriter, r *http.Request, d dialect) (*programRequest, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
-	if err != nil {
-		return nil, err
-	}
-	request, err := d.read(body)
+	request, err := d.read(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func TestAChatClientIsServed(t *testing.T) {
 	equal(t, "error", err, nil)
 	equal(t, "model", models.Models[0].ID, "qwen")
 
-	request := hello()
+	request := openai.ChatCompletionRequest{Messages: []openai.ChatCompletionMessage{{Role: "user", Content: "hello"}}, Tools: hello().Tools}
 	request.Messages = append([]openai.ChatCompletionMessage{{Role: "developer", Content: "rules"}}, request.Messages...)
 	whole, err := p.client().CreateChatCompletion(t.Context(), request)
 	equal(t, "error", err, nil)

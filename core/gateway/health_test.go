@@ -28,7 +28,7 @@ func newWatchfulRig(t *testing.T, model experiment.Model, servers ...*server) *r
 func (r *rig) askWithin(outage time.Duration, place int) error {
 	options := r.options(place)
 	options.Outage = outage
-	_, err := r.Caller(options).Client().CreateChatCompletion(r.t.Context(), hello())
+	_, err := hello().send(r.t.Context(), r.Caller(options))
 	return err
 }
 

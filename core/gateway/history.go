@@ -1,9 +1,7 @@
 package gateway
 
 import (
-	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -13,7 +11,6 @@ import (
 const (
 	maxCallIDBytes = 64
 	missingResult  = "(This call has no result.)"
-	omittedPart    = "(An image or a file was left out: this model takes only text.)"
 )
 
 // entry is one message of a program's conversation.
@@ -35,26 +32,6 @@ func roleOf(name string) (experiment.Role, error) {
 		return role, nil
 	}
 	return "", fmt.Errorf("a message has the role %.40q; use system, developer, user, assistant or tool", name)
-}
-
-// textParts is a string, null, or a list of parts. Only text is kept: a
-// transcript holds nothing else, and a server would fetch an image's address.
-type textParts string
-
-func (t *textParts) UnmarshalJSON(data []byte) error {
-	var parts []struct{ Text, Refusal *string }
-	if json.Unmarshal(data, &parts) != nil {
-		return json.Unmarshal(data, (*string)(t))
-	}
-	texts := make([]string, len(parts))
-	for i, part := range parts {
-		texts[i] = omittedPart
-		if text := cmp.Or(part.Text, part.Refusal); text != nil {
-			texts[i] = *text
-		}
-	}
-	*t = textParts(strings.Join(texts, "\n"))
-	return nil
 }
 
 // arrange gives a history the order that chat templates insist on: one system
@@ -142,41 +119,4 @@ func (used callIDs) claim(id string, salt []byte) string {
 	}
 	used[id] = true
 	return id
-}
-
-// chatMessages is a history as a Chat Completions server takes it.
-func chatMessages(history []entry) json.RawMessage {
-	messages := make([]object, len(history))
-	for i, e := range history {
-		messages[i] = chatMessage(mended(e.Message))
-	}
-	return encode(messages)
-}
-
-// mended returns a message whose calls no server will refuse.
-func mended(message experiment.Message) experiment.Message {
-	calls := message.ToolCalls
-	message.ToolCalls = nil
-	for _, call := range calls {
-		message.ToolCalls = append(message.ToolCalls, experiment.ToolCall{ID: call.ID, Name: cmp.Or(call.Name, unnamed), Arguments: repairArguments(call.Arguments)})
-	}
-	return message
-}
-
-func chatMessage(m experiment.Message) object {
-	message := object{"role": m.Role, "content": m.Content}
-	if m.Reasoning != "" {
-		message["reasoning"], message["reasoning_content"] = m.Reasoning, m.Reasoning
-	}
-	if m.ToolCallID != "" {
-		message["tool_call_id"] = m.ToolCallID
-	}
-	var calls []object
-	for _, call := range m.ToolCalls {
-		calls = append(calls, object{"id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": call.Arguments}})
-	}
-	if calls != nil {
-		message["tool_calls"] = calls
-	}
-	return message
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/huddle/huddle/core/experiment"
@@ -10,23 +11,18 @@ import (
 
 // item is one element of the input or output of the Responses API.
 type item struct {
-	Type      string    `json:"type"`
-	Role      string    `json:"role"`
-	Content   textParts `json:"content"`
-	CallID    string    `json:"call_id"`
-	Namespace string    `json:"namespace"`
-	Name      string    `json:"name"`
-	Arguments verbatim  `json:"arguments"`
-	Output    textParts `json:"output"`
-	thought   thought
+	Type, Role string
+	// Text is a message's content, or a call's output.
+	Text string
+	// Call has only its ID in a call's output.
+	Call    experiment.ToolCall
+	thought thought
 }
 
 // thought is a reasoning item. A server that speaks Responses may want it back as it gave it.
 type thought struct {
-	ID        string        `json:"id"`
-	Summary   []thoughtPart `json:"summary"`
-	Content   []thoughtPart `json:"content"`
-	Encrypted string        `json:"encrypted_content"`
+	ID, Encrypted    string
+	Summary, Content []thoughtPart
 }
 
 type thoughtPart struct {
@@ -34,20 +30,62 @@ type thoughtPart struct {
 	Text string `json:"text"`
 }
 
-// UnmarshalJSON reads only the type of an item that has no place in a conversation.
-func (i *item) UnmarshalJSON(data []byte) error {
-	var head struct{ Type string }
-	if err := json.Unmarshal(data, &head); err != nil {
-		return err
+// readItem decodes once, whatever the type. It keeps only the type of an item
+// that has no place in a conversation, whose fields may have any shape.
+func readItem(decode func(any) error) (item, error) {
+	var given struct {
+		Type            any
+		Role, ID        string
+		Namespace, Name string
+		CallID          string `json:"call_id"`
+		Arguments       verbatim
+		Content, Output any
+		Summary         []thoughtPart
+		Encrypted       string `json:"encrypted_content"`
 	}
-	switch i.Type = cmp.Or(head.Type, "message"); i.Type {
-	case "message", "function_call", "function_call_output":
-		type plain item
-		return json.Unmarshal(data, (*plain)(i))
+	err := decode(&given)
+	kind, named := given.Type.(string)
+	if !named && given.Type != nil {
+		return item{}, errors.New("an item's type is not a string")
+	}
+	i := item{Type: cmp.Or(kind, "message"), Role: given.Role}
+	var unfit error
+	switch i.Type {
+	case "message":
+		i.Text, unfit = textOf(given.Content)
+	case "function_call":
+		i.Call = experiment.ToolCall{ID: given.CallID, Name: toolName{given.Namespace, given.Name}.flat(), Arguments: string(given.Arguments)}
+	case "function_call_output":
+		i.Call.ID = given.CallID
+		i.Text, unfit = textOf(given.Output)
 	case "reasoning":
-		return json.Unmarshal(data, &i.thought)
+		i.thought = thought{ID: given.ID, Encrypted: given.Encrypted, Summary: given.Summary}
+		i.thought.Content, unfit = thoughtParts(given.Content)
+	default:
+		if _, misshapen := errors.AsType[*json.UnmarshalTypeError](err); misshapen {
+			err = nil
+		}
 	}
-	return nil
+	return i, cmp.Or(err, unfit)
+}
+
+func (i *item) UnmarshalJSON(data []byte) (err error) {
+	*i, err = readItem(func(into any) error { return json.Unmarshal(data, into) })
+	return err
+}
+
+func thoughtParts(content any) (parts []thoughtPart, err error) {
+	elements, isList := content.([]any)
+	if !isList && content != nil {
+		return nil, errors.New("the content of a reasoning item is not a list of parts")
+	}
+	for _, element := range elements {
+		part, _ := element.(object)
+		kind, _ := part["type"].(string)
+		text, _ := part["text"].(string)
+		parts = append(parts, thoughtPart{kind, text})
+	}
+	return parts, nil
 }
 
 func (t thought) item() object {
@@ -90,9 +128,9 @@ func (r *replyItems) add(i item) {
 	case "reasoning":
 		r.thoughts = append(r.thoughts, i.thought)
 	case "message":
-		r.texts = append(r.texts, string(i.Content))
+		r.texts = append(r.texts, i.Text)
 	case "function_call":
-		r.calls = append(r.calls, experiment.ToolCall{ID: i.CallID, Name: toolName{i.Namespace, i.Name}.flat(), Arguments: string(i.Arguments)})
+		r.calls = append(r.calls, i.Call)
 	}
 }
 
@@ -116,7 +154,7 @@ func readItems(items []item) ([]entry, error) {
 		switch {
 		case i.Type == "function_call_output":
 			closeReply()
-			history = append(history, result(i.CallID, string(i.Output)))
+			history = append(history, result(i.Call.ID, i.Text))
 		case i.Type == "message" && i.Role != string(experiment.Assistant):
 			role, err := roleOf(i.Role)
 			if err != nil {
@@ -125,7 +163,7 @@ func readItems(items []item) ([]entry, error) {
 			if open != nil && len(open.calls) == 0 { // A program's note may fall between two calls.
 				closeReply()
 			}
-			history = append(history, said(role, string(i.Content)))
+			history = append(history, said(role, i.Text))
 		case i.Type == "message", i.Type == "reasoning", i.Type == "function_call":
 			// Text ends a reply, unless calls follow it.
 			if open != nil && i.Type != "function_call" && (at < len(history)-1 || len(open.texts) > 0 && len(open.calls) == 0) {

@@ -17,10 +17,10 @@ func (c *chatRequest) asResponses(history []entry, functions []function, native 
 	sent := fields{}
 	maps.Copy(sent, native)
 	maps.Copy(sent, c.fields)
-	for _, name := range append([]string{"messages", "stream_options", "response_format", "reasoning_effort"}, outputLimits...) {
+	for _, name := range append([]string{"input", "stream_options", "response_format", "reasoning_effort"}, outputLimits...) {
 		delete(sent, name)
 	}
-	sent["input"], sent["store"] = inputItems(history), encode(false)
+	sent["store"] = encode(false)
 	if limit := outputLimit(c.fields); limit > 0 {
 		sent["max_output_tokens"] = encode(limit)
 	}
@@ -40,28 +40,28 @@ func (c *chatRequest) asResponses(history []entry, functions []function, native 
 		}
 		sent["tools"] = encode(tools)
 	}
-	return &chatRequest{api: responsesAPI, fields: c.fields, sent: sent, digest: c.digest}
+	return &chatRequest{api: responsesAPI, fields: c.fields, sent: sent, conversation: list(inputItems(history)), digest: c.digest, size: c.size}
 }
 
-func inputItems(history []entry) json.RawMessage {
-	var items []object
+func inputItems(history []entry) (items []Encoded) {
+	add := func(item object) { items = append(items, encode(item)) }
 	for _, e := range history {
 		for _, t := range e.thoughts {
 			if !strings.HasPrefix(t.ID, ownThoughtPrefix) { // A server may refuse one that it did not make.
-				items = append(items, t.item())
+				add(t.item())
 			}
 		}
 		switch {
 		case e.Role == experiment.Tool:
-			items = append(items, object{"type": "function_call_output", "call_id": e.ToolCallID, "output": e.Content})
+			add(object{"type": "function_call_output", "call_id": e.ToolCallID, "output": e.Content})
 		case hasMessageItem(e.Message):
-			items = append(items, messageItem(e.Role, e.Content))
+			add(messageItem(e.Role, e.Content))
 		}
 		for _, call := range mended(e.Message).ToolCalls {
-			items = append(items, callItem(call))
+			add(callItem(call))
 		}
 	}
-	return encode(items)
+	return items
 }
 
 // serverResponse is a server's reply in the Responses API.

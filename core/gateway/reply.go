@@ -58,7 +58,7 @@ type looseText string
 
 func (t *looseText) UnmarshalJSON(data []byte) error {
 	var parts []struct{ Text string }
-	if json.Unmarshal(data, &parts) != nil {
+	if data[0] != '[' || json.Unmarshal(data, &parts) != nil {
 		return json.Unmarshal(data, (*string)(t))
 	}
 	var text strings.Builder

@@ -134,7 +134,7 @@ func (r *rig) options(place int) CallerOptions {
 }
 
 func (r *rig) ask(place int) (openai.ChatCompletionResponse, error) {
-	return r.Caller(r.options(place)).Client().CreateChatCompletion(r.t.Context(), hello())
+	return hello().send(r.t.Context(), r.Caller(r.options(place)))
 }
 
 func (r *rig) mustAsk(place int) openai.ChatCompletionResponse {
@@ -142,18 +142,33 @@ func (r *rig) mustAsk(place int) openai.ChatCompletionResponse {
 	return r.mustSend(r.Caller(r.options(place)), hello())
 }
 
-func (r *rig) mustSend(c *Caller, request openai.ChatCompletionRequest) openai.ChatCompletionResponse {
+func (r *rig) mustSend(c *Caller, request question) openai.ChatCompletionResponse {
 	r.t.Helper()
-	response, err := c.Client().CreateChatCompletion(r.t.Context(), request)
+	response, err := request.send(r.t.Context(), c)
 	if err != nil {
 		r.t.Fatal(err)
 	}
 	return response
 }
 
-func hello() openai.ChatCompletionRequest {
-	return openai.ChatCompletionRequest{
-		Messages: []openai.ChatCompletionMessage{{Role: "user", Content: "hello"}},
+// question is what the built-in agent asks.
+type question struct {
+	Messages    []experiment.Message
+	Tools       []openai.Tool
+	ForbidTools bool
+}
+
+func (q question) send(ctx context.Context, c *Caller) (openai.ChatCompletionResponse, error) {
+	var messages []Encoded
+	for _, message := range q.Messages {
+		messages = append(messages, Encode(message))
+	}
+	return c.Complete(ctx, messages, q.Tools, q.ForbidTools)
+}
+
+func hello() question {
+	return question{
+		Messages: []experiment.Message{{Role: "user", Content: "hello"}},
 		Tools: []openai.Tool{{Type: "function", Function: &openai.FunctionDefinition{
 			Name: "shell", Parameters: json.RawMessage(`{"properties":{"command":{"type":"string"},"timeout":{"type":"number"}}}`),
 		}}},

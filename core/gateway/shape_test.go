@@ -28,7 +28,7 @@ func TestBodyIsLaidOverRequests(t *testing.T) {
 	equal(t, "MaxOutputTokens", caller.MaxOutputTokens(), 200)
 
 	summary := hello()
-	summary.ToolChoice = "none"
+	summary.ForbidTools = true
 	r.mustSend(caller, summary)
 	equal(t, "tool_choice of a summary", s.field(t, 1, "tool_choice"), `"none"`)
 }
@@ -55,13 +55,16 @@ func TestSeeds(t *testing.T) {
 func TestHistoryIsRepairedAndItsPrefixIsStable(t *testing.T) {
 	s := newServer(t)
 	r := newRig(t, experiment.Model{}, s)
+	call := func(id, name, arguments string) experiment.ToolCall {
+		return experiment.ToolCall{ID: id, Name: name, Arguments: arguments}
+	}
 	request := hello()
 	request.Messages = append(request.Messages,
-		openai.ChatCompletionMessage{Role: "assistant", ReasoningContent: "hm", ToolCalls: []openai.ToolCall{
-			toolCall("1", "shell", `{"z": 1,  "a": "<b>"}`), toolCall("2", "shell", `{"command": "ec`),
-			toolCall("3", "", ""), toolCall("4", "shell", `[1]`), toolCall("5", "shell", `{"a":"\ud800"}`),
+		experiment.Message{Role: "assistant", Reasoning: "hm", ToolCalls: []experiment.ToolCall{
+			call("1", "shell", `{"z": 1,  "a": "<b>"}`), call("2", "shell", `{"command": "ec`),
+			call("3", "", ""), call("4", "shell", `[1]`), call("5", "shell", `{"a":"\ud800"}`),
 		}},
-		openai.ChatCompletionMessage{Role: "tool", ToolCallID: "1"})
+		experiment.Message{Role: "tool", ToolCallID: "1"})
 	r.mustSend(r.Caller(r.options(0)), request)
 	first := s.field(t, 0, "messages")
 	var sent []openai.ChatCompletionMessage
@@ -73,7 +76,7 @@ func TestHistoryIsRepairedAndItsPrefixIsStable(t *testing.T) {
 	}
 	mentions(t, first, `"reasoning":"hm"`, `"reasoning_content":"hm"`, `{"content":"","role":"tool"`)
 
-	request.Messages = append(request.Messages, openai.ChatCompletionMessage{Role: "user", Content: "more"})
+	request.Messages = append(request.Messages, experiment.Message{Role: "user", Content: "more"})
 	r.mustSend(r.Caller(r.options(0)), request)
 	equal(t, "stable prefix", strings.HasPrefix(s.field(t, 1, "messages"), strings.TrimSuffix(first, "]")), true)
 }
@@ -87,7 +90,7 @@ func TestRepliesAreNormalised(t *testing.T) {
 	for name, test := range map[string]struct {
 		message, finish string
 		tokens          int
-		toolChoice      any
+		forbidTools     bool
 		// want is reasoning, content, finish reason and calls.
 		want string
 	}{
@@ -103,14 +106,14 @@ func TestRepliesAreNormalised(t *testing.T) {
 		"call ending reasoning": {message: `"reasoning":"hm ` + asJSON + `\n"`, want: `hm||tool_calls|shell{"command": "ls"}`},
 		"draft in reasoning":    {message: `"reasoning":"<function=shell></function> no"`, want: "<function=shell></function> no||stop"},
 		"markup that was cut":   {message: `"content":"<function=shell></function>"`, finish: "length", want: "|<function=shell></function>|length"},
-		"markup in a summary":   {message: `"content":"So far.` + tags + `"`, toolChoice: "none", want: "|So far.|stop"},
+		"markup in a summary":   {message: `"content":"So far.` + tags + `"`, forbidTools: true, want: "|So far.|stop"},
 		"limit reached":         {message: call, finish: "tool_calls", tokens: 100, want: `||length|shell{"command":"ls"}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			body := fmt.Sprintf(`{"choices":[{"message":{%s},"finish_reason":%q}],"usage":{"completion_tokens":%d}}`, test.message, test.finish, test.tokens)
 			r := newRig(t, experiment.Model{MaxOutputTokens: 100}, newServer(t, say(200, body)))
 			request := hello()
-			request.ToolChoice = test.toolChoice
+			request.ForbidTools = test.forbidTools
 			choice := r.mustSend(r.Caller(r.options(0)), request).Choices[0]
 			got := []string{choice.Message.ReasoningContent, choice.Message.Content, string(choice.FinishReason)}
 			for _, call := range choice.Message.ToolCalls {

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,14 +25,16 @@ var errOversized = fmt.Errorf("the reply is over %d MiB", maxResponseBytes>>20)
 // api is a way of asking a server for a completion.
 type api struct {
 	path string
+	// conversation is the field of a request that holds it.
+	conversation string
 	// parse reads a reply that came in one piece, and newAssembler one that is streamed.
 	parse        func(body []byte) (reply, error)
 	newAssembler func() assembler
 }
 
 var (
-	chatAPI      = &api{path: "chat/completions", parse: parseReply, newAssembler: newChatAssembler}
-	responsesAPI = &api{path: "responses", parse: parseResponse, newAssembler: newResponseAssembler}
+	chatAPI      = &api{path: "chat/completions", conversation: "messages", parse: parseReply, newAssembler: newChatAssembler}
+	responsesAPI = &api{path: "responses", conversation: "input", parse: parseResponse, newAssembler: newResponseAssembler}
 )
 
 // timeoutError is the cause of a context that the gateway ended for taking too long.
@@ -47,7 +48,7 @@ func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 
 // complete makes one attempt at a completion, and takes a stream or one piece
 // whichever was asked for. A reply that fails may still have its usage.
-func (r *replica) complete(ctx context.Context, in *api, body []byte, timeout time.Duration) (reply, *fault) {
+func (r *replica) complete(ctx context.Context, in *api, body pieces, timeout time.Duration) (reply, *fault) {
 	ctx, stop := withTimeout(ctx, timeout)
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -84,10 +85,14 @@ func (r *replica) fetch(ctx context.Context, path string, timeout time.Duration)
 	return r.readWhole(ctx, response, response.Body)
 }
 
-func (r *replica) open(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, r.base.JoinPath(path).String(), bytes.NewReader(body))
+func (r *replica) open(ctx context.Context, method, path string, body pieces) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, r.base.JoinPath(path).String(), nil)
 	if err != nil {
 		return nil, err
+	}
+	if body != nil {
+		request.Body, request.ContentLength = body.reader(), int64(body.size())
+		request.GetBody = func() (io.ReadCloser, error) { return body.reader(), nil }
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json, text/event-stream")
