@@ -1,6 +1,7 @@
 package cards_test
 
 import (
+	_ "embed"
 	"flag"
 	"fmt"
 	"os/exec"
@@ -18,20 +19,8 @@ var (
 	realImage = flag.String("image", "ubuntu:24.04", "with -real, an image in which nvidia-smi can run")
 )
 
-// askCUDA prints the UUID of each card on which CUDA can make a context.
-const askCUDA = `
-import ctypes, uuid
-
-cuda, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
-if cuda.cuInit(0) == 0:
-    cuda.cuDeviceGetCount(ctypes.byref(count))
-for index in range(count.value):
-    device, context, name = ctypes.c_int(), ctypes.c_void_p(), ctypes.create_string_buffer(16)
-    assert cuda.cuDeviceGet(ctypes.byref(device), index) == 0
-    assert cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), device) == 0
-    assert cuda.cuDeviceGetUuid(name, device) == 0
-    print(f"GPU-{uuid.UUID(bytes=name.raw)}")
-`
+//go:embed testdata/use_card.py
+var useCard string
 
 // TestHost is `make test-gpu` with -real. On the stub, a judge can only read
 // from its environment which cards it was given.
@@ -51,20 +40,7 @@ func TestHost(t *testing.T) {
 		env = stub.Env
 	}
 
-	status := lab.JSON[gpu.Status](cgoLab(t, env), "gpus")
-	for _, card := range status.Cards {
-		t.Logf("card %d, %s, %s: %s %s", card.Index, card.UUID, card.Name, card.State, card.Detail)
-		if !strings.HasPrefix(card.UUID, "GPU-") || card.Name == "" || card.Unwatched {
-			t.Errorf("card %d lacks a UUID or a name, or reports no XIDs", card.Index)
-		}
-	}
-	// The last, since a sandbox that ignored its lease would use the first.
-	slices.Reverse(status.Cards)
-	free := slices.IndexFunc(status.Cards, func(card gpu.CardStatus) bool { return card.State == gpu.Free })
-	if free < 0 {
-		t.Fatalf("no card is free. %s", status.NoDriver)
-	}
-	card := status.Cards[free].UUID
+	card := freeCard(t, cgoLab(t, env))
 
 	t.Run("process", func(t *testing.T) {
 		checkGrading(t, cgoLab(t, env), "process", image, card, seenByProcess)
@@ -79,9 +55,26 @@ func TestHost(t *testing.T) {
 	})
 }
 
+func freeCard(t *testing.T, l *lab.Lab) (uuid string) {
+	status := lab.JSON[gpu.Status](l, "gpus")
+	for _, card := range status.Cards {
+		t.Logf("card %d, %s, %s: %s %s", card.Index, card.UUID, card.Name, card.State, card.Detail)
+		if !strings.HasPrefix(card.UUID, "GPU-") || card.Name == "" || card.Unwatched {
+			t.Errorf("card %d lacks a UUID or a name, or reports no XIDs", card.Index)
+		}
+	}
+	// The last, since a sandbox that ignored its lease would use the first.
+	slices.Reverse(status.Cards)
+	free := slices.IndexFunc(status.Cards, func(card gpu.CardStatus) bool { return card.State == gpu.Free })
+	if free < 0 {
+		t.Fatalf("no card is free. %s", status.NoDriver)
+	}
+	return status.Cards[free].UUID
+}
+
 // checkGrading has judges list the cards that they see: the leased one, or none.
 func checkGrading(t *testing.T, l *lab.Lab, driver, image, card, listCards string) {
-	l.Write("ask.py", askCUDA)
+	l.Write("ask.py", useCard)
 	l.Write("submission/answer", "1")
 	for gpus, want := range []string{"", card} {
 		judge := fmt.Sprintf(`seen=$(%s 2>&1 | tee errors | grep GPU-); [ "$seen" = "%s" ] && echo 1 || echo "saw $seen; $(tail -n 1 errors)" | tr '\n' ' '`, listCards, want)
