@@ -116,9 +116,9 @@ func TestDoctorListsWhatThePaperLacksOnABareHost(t *testing.T) {
 	for remedy, tasks := range map[string][]string{
 		l.Dir + "/checkouts/EdgeBench": {"dabic", "borden", "graph-node", "ad-placement", "carleson"},
 		"git clone":                    {"moe-load-balance", "active-learning"},
-		"git clone https://github.com/Infatoshi/kernelbench.com '" + l.Dir + "/checkouts/kernelbench.com'": {"kda", "kimi"},
-		"git clone https://github.com/facebookresearch/kernel_bench_verified":                              {"swin-mlp"},
-		"acknowledge_risk = true. The environment then takes about 70 GB: `docker pull":                    {"browser-exploit"},
+		"git clone https://github.com/Infatoshi/kernelbench.com " + l.Dir + "/checkouts/kernelbench.com": {"kda", "kimi"},
+		"git clone https://github.com/facebookresearch/kernel_bench_verified":                            {"swin-mlp"},
+		"acknowledge_risk = true. The environment then takes about 70 GB: `docker pull":                  {"browser-exploit"},
 	} {
 		for _, task := range tasks {
 			found.want(scheduler.Failed, fmt.Sprintf("task %q", task), remedy)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/shell"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -51,8 +52,8 @@ func configure(cfg *sdk.Config) []taskData {
 		root, err = filepath.EvalSymlinks(root)
 	}
 	if err != nil {
-		cfg.Errorf("checkout", "Checkout cannot be read", "Get it with `git clone %s '%s'`, or correct the path: %v.",
-			s.repository(), strings.ReplaceAll(cfg.Path(s.Checkout), "'", `'\''`), err)
+		cfg.Errorf("checkout", "Checkout cannot be read", "Get it with `git clone %s %s`, or correct the path: %v.",
+			s.repository(), shell.Word(cfg.Path(s.Checkout)), err)
 		return nil
 	}
 	for _, name := range s.Reject {

@@ -2,10 +2,10 @@ package kernelbench
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -35,7 +35,7 @@ func (p *cpuProblem) task() (*sdk.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	statement, err := os.ReadFile(filepath.Join(p.Dir, "PROMPT.txt"))
+	statement, err := hostfile.ReadText(filepath.Join(p.Dir, "PROMPT.txt"), maxPromptBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (p *cpuProblem) task() (*sdk.Task, error) {
 		return nil, err
 	}
 	return &sdk.Task{
-		Prompt:     strings.TrimSpace(string(statement)) + "\n\n" + rules,
+		Prompt:     strings.TrimSpace(statement) + "\n\n" + rules,
 		Sandbox:    &sdk.Sandbox{Image: &sdk.Image{Dockerfile: cpuDockerfile}, Files: files},
 		Submission: &sdk.Submission{Paths: []string{p.solution()}, MaxBytes: maxSourceBytes},
 		Sources:    hostPaths(files),

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/huddle/huddle/plugins/benchmark/internal/hostfile"
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
@@ -152,7 +153,7 @@ func (p *deckProblem) filesUnder(dir string) []*sdk.File {
 }
 
 func (p *deckProblem) task() (*sdk.Task, error) {
-	upstream, err := os.ReadFile(filepath.Join(p.hostDir(), "PROMPT.txt"))
+	upstream, err := hostfile.ReadText(filepath.Join(p.hostDir(), "PROMPT.txt"), maxPromptBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +164,7 @@ func (p *deckProblem) task() (*sdk.Task, error) {
 	files := p.filesUnder("")
 	return &sdk.Task{
 		Name:       p.Name,
-		Prompt:     strings.TrimSpace(string(upstream)) + "\n\n" + statement,
+		Prompt:     strings.TrimSpace(upstream) + "\n\n" + statement,
 		Sandbox:    p.agentSandbox(files),
 		Submission: &sdk.Submission{Paths: []string{p.Dir()}, Exclude: []string{"__pycache__", "*.pyc", "*.ncu-rep", "*.nsys-rep", ".venv", ".git"}},
 		Sources:    hostPaths(files),

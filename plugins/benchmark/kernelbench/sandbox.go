@@ -25,7 +25,10 @@ var (
 	prompts = template.Must(template.ParseFS(promptFiles, "prompts/*"))
 )
 
-const gibibyte = 1 << 30
+const (
+	gibibyte       = 1 << 30
+	maxPromptBytes = 1 << 20
+)
 
 // archVariable lets PyTorch compile where it sees no card.
 const archVariable = "TORCH_CUDA_ARCH_LIST"
