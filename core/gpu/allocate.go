@@ -20,7 +20,7 @@ func (p *Pool) dispatch() {
 			w.unavailableSince = time.Time{}
 		case w.unavailableSince.IsZero():
 			w.unavailableSince = time.Now()
-		case time.Since(w.unavailableSince) >= p.patience:
+		case time.Since(w.unavailableSince) >= patience:
 			p.answer(w, nil, err)
 		}
 	}

@@ -9,10 +9,10 @@ import "errors"
 
 // Variables that [Open] reads.
 const (
-	// LibraryVariable overrides the path of libnvidia-ml.so.1.
-	LibraryVariable = "HUDDLE_NVML_LIBRARY"
-	// DirVariable overrides the folder of locks and quarantines.
-	DirVariable = "HUDDLE_GPU_DIR"
+	// libraryVariable overrides the path of libnvidia-ml.so.1.
+	libraryVariable = "HUDDLE_NVML_LIBRARY"
+	// dirVariable overrides the folder of locks and quarantines.
+	dirVariable = "HUDDLE_GPU_DIR"
 )
 
 // Card is one GPU.

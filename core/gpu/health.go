@@ -117,7 +117,7 @@ func (p *Pool) startProbe(s *slot) {
 	p.background.Go(func() {
 		ctx, cancel := context.WithTimeout(p.life, probeTime)
 		defer cancel()
-		err := p.probe(ctx, s.name)
+		err := p.probe(ctx, s.name, p.log)
 		p.update(func() {
 			if err != nil && p.life.Err() == nil {
 				p.quarantine(s, fmt.Sprintf("%s, then a failed probe (%.200s)", s.suspect, err))

@@ -24,7 +24,7 @@ func (d hostDir) open() (*os.Root, error) {
 		err = os.Chmod(string(d), 0o777)
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%w; set %s to a folder that every huddle on this host can write to", err, DirVariable)
+		return nil, fmt.Errorf("%w; set %s to a folder that every huddle on this host can write to", err, dirVariable)
 	}
 	return os.OpenRoot(string(d))
 }

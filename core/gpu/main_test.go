@@ -11,7 +11,10 @@ import (
 	"github.com/huddle/huddle/core/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(testenv.Run(m)) }
+func TestMain(m *testing.M) {
+	gpu.ProbeIfAsked(os.Args[1:])
+	os.Exit(testenv.Run(m))
+}
 
 func open(t *testing.T, options gpu.Options) *gpu.Pool {
 	t.Helper()

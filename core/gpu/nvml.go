@@ -35,12 +35,12 @@ var loading sync.Mutex
 func vet(path string) error {
 	library := dl.New(path, dl.RTLD_LAZY)
 	if err := library.Open(); err != nil {
-		return fmt.Errorf("%w; install NVIDIA's driver, or set %s", err, LibraryVariable)
+		return fmt.Errorf("%w; install NVIDIA's driver, or set %s", err, libraryVariable)
 	}
 	defer library.Close()
 	for _, symbol := range neededSymbols {
 		if library.Lookup(symbol) != nil {
-			return fmt.Errorf("%s lacks %s; upgrade NVIDIA's driver, or check %s", path, symbol, LibraryVariable)
+			return fmt.Errorf("%s lacks %s; upgrade NVIDIA's driver, or check %s", path, symbol, libraryVariable)
 		}
 	}
 	return nil

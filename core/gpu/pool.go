@@ -16,6 +16,8 @@ const (
 	// pollTime is how often XIDs are read, and cards looked at while anybody waits.
 	pollTime   = 100 * time.Millisecond
 	adoptTries = 10
+	// patience is how long a request waits for cards that are unavailable.
+	patience = time.Minute
 )
 
 var (
@@ -30,25 +32,19 @@ var (
 
 // Options adjust a pool. The zero value suits a daemon.
 type Options struct {
-	// Library and Dir override [LibraryVariable] and [DirVariable].
+	// Library and Dir override their environment variables.
 	Library, Dir string
-	// Probe runs known-good work on a card that had an XID of unclear cause. The
-	// card is its alone meanwhile, and an error quarantines it. If Probe is nil,
-	// a card passes that answers the driver and has no process left.
-	Probe func(ctx context.Context, uuid string) error
-	// Patience is how long Acquire waits for cards that are unavailable. Zero means a minute.
-	Patience time.Duration
-	Log      *slog.Logger
+	Log          *slog.Logger
 }
 
 // Pool lends out the host's cards and the cores that it sets aside.
 type Pool struct {
-	absent   error
-	dir      hostDir
-	probe    func(context.Context, string) error
-	patience time.Duration
-	log      *slog.Logger
-	shared   CPUSet
+	absent error
+	dir    hostDir
+	log    *slog.Logger
+	shared CPUSet
+	// probe tests a card that had an XID of unclear cause. An error quarantines it.
+	probe func(ctx context.Context, uuid string, log *slog.Logger) error
 	// slots is cards, then cores.
 	slots, cards, cores []*slot
 
@@ -69,7 +65,7 @@ func Open(options Options) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, absent := openNVML(cmp.Or(options.Library, os.Getenv(LibraryVariable)))
+	found, absent := openNVML(cmp.Or(options.Library, os.Getenv(libraryVariable)))
 	if absent != nil {
 		found = noHardware{}
 	}
@@ -79,15 +75,11 @@ func Open(options Options) (*Pool, error) {
 func newPool(found hardware, absent error, cores []CPUSet, options Options) *Pool {
 	p := &Pool{
 		absent:   absent,
-		dir:      hostDir(cmp.Or(options.Dir, os.Getenv(DirVariable), defaultDir)),
-		probe:    options.Probe,
-		patience: cmp.Or(options.Patience, time.Minute),
+		dir:      hostDir(cmp.Or(options.Dir, os.Getenv(dirVariable), defaultDir)),
+		probe:    probeInChild,
 		log:      cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		hardware: found,
 		queue:    queue{accounts: map[agentKey]account{}},
-	}
-	if p.probe == nil {
-		p.probe = func(context.Context, string) error { return nil }
 	}
 	for _, card := range found.cards() {
 		p.cards = append(p.cards, &slot{name: card.UUID, card: &card})
@@ -184,8 +176,7 @@ func (p *Pool) Check(r Request) error {
 }
 
 // Acquire waits for the request's turn. It gives [ErrUnavailable] at once if the
-// host lacks the cards, and otherwise once [Pool.Check] has failed for as long
-// as [Options.Patience].
+// host lacks the cards, and otherwise once [Pool.Check] has failed for a minute.
 func (p *Pool) Acquire(ctx context.Context, r Request) (*Lease, error) {
 	if err := cmp.Or(context.Cause(ctx), p.impossible(r)); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package gpu
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -129,10 +130,11 @@ func TestLeasing(t *testing.T) {
 func TestProbeDecidesOnAnUnclearXID(t *testing.T) {
 	for want, result := range map[State]error{Leased: nil, Quarantined: errors.New("wrong sum")} {
 		simulate(t, string(want), func(t *testing.T) {
-			r := newRig(t, 1, 2, Options{Probe: func(context.Context, string) error {
+			r := newRig(t, 1, 2, Options{})
+			r.probe = func(context.Context, string, *slog.Logger) error {
 				time.Sleep(time.Second)
 				return result
-			}})
+			}
 			first, next := r.must(Request{Cards: 1}), r.ask(Request{Cards: 1})
 			r.raise(0, 109)
 			<-first.Faulted()

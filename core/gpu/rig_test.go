@@ -3,6 +3,7 @@ package gpu
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -77,6 +78,7 @@ func newRig(t *testing.T, cards, cores int, options Options) rig {
 	}
 	host := &fakeHost{count: cards, pids: map[string][]int{}}
 	pool := newPool(host, nil, plainCores(cores), options)
+	pool.probe = func(context.Context, string, *slog.Logger) error { return nil }
 	t.Cleanup(pool.Close)
 	return rig{pool, host, t}
 }

@@ -139,3 +139,14 @@ func TestHostPinsACard(t *testing.T) {
 	h.Must("stop", run.ID)
 	h.awaitCard(gpu.Free)
 }
+
+// No sound card gives an unclear XID, so this runs the probe as a pool would.
+func TestHostPassesTheProbe(t *testing.T) {
+	h := newRealHost(t)
+	h.Env = []string{"CUDA_VISIBLE_DEVICES=" + h.card}
+	h.Must("probe-gpu")
+	h.Env = []string{"CUDA_VISIBLE_DEVICES="}
+	if result := h.Try("probe-gpu"); result.Status != 1 {
+		t.Errorf("with no card, the probe gave %+v", result)
+	}
+}

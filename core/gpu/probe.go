@@ -1,0 +1,63 @@
+package gpu
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+)
+
+const (
+	probeArgument = "probe-gpu"
+	// exitNoCUDA is the status of a probe that could not load CUDA, which says nothing of the card.
+	exitNoCUDA = 3
+)
+
+var errNoCUDA = errors.New("libcuda.so.1 cannot be loaded")
+
+// ProbeIfAsked tests a card and exits, if a pool started this process for that.
+// A program that calls [Open] must call it first thing in main.
+func ProbeIfAsked(args []string) {
+	if len(args) != 1 || args[0] != probeArgument {
+		return
+	}
+	err := runKnownKernel()
+	if err == nil {
+		os.Exit(0)
+	}
+	fmt.Fprint(os.Stderr, err)
+	if errors.Is(err, errNoCUDA) {
+		os.Exit(exitNoCUDA)
+	}
+	os.Exit(1)
+}
+
+// probeInChild keeps CUDA out of this process, which a sick card could hang, and
+// which would count as a foreign one on the card ever after.
+func probeInChild(ctx context.Context, uuid string, log *slog.Logger) error {
+	var said bytes.Buffer
+	cmd := exec.CommandContext(ctx, "/proc/self/exe", probeArgument)
+	cmd.Env = []string{"CUDA_VISIBLE_DEVICES=" + uuid, "CUDA_CACHE_DISABLE=1", "LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}
+	cmd.Stderr = &said
+	err := cmd.Start()
+	if err == nil {
+		ended := make(chan error, 1)
+		go func() { ended <- cmd.Wait() }()
+		select {
+		case <-ctx.Done(): // A process that is stuck in the driver outlasts its SIGKILL.
+			return errors.New("its kernel did not finish")
+		case err = <-ended:
+		}
+		if err == nil {
+			return nil
+		}
+		if err = fmt.Errorf("%w: %s", err, &said); cmd.ProcessState.ExitCode() != exitNoCUDA {
+			return err
+		}
+	}
+	log.Warn("a GPU is leased again without a probe", "uuid", uuid, "error", err)
+	return nil
+}

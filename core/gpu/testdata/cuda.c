@@ -1,0 +1,24 @@
+// A fake libcuda.so.1. It runs no kernel: a copy from the card gives squares, but for the last on card 1.
+// Card 2 fails to launch.
+#include <stdlib.h>
+#include <string.h>
+
+static char card(void) {
+  const char *uuid = getenv("CUDA_VISIBLE_DEVICES");
+  return uuid[strlen(uuid) - 1];
+}
+
+int cuInit(void) { return 0; }
+int cuDeviceGet(void) { return 0; }
+int cuDevicePrimaryCtxRetain(void) { return 0; }
+int cuCtxSetCurrent(void) { return 0; }
+int cuModuleLoadData(void) { return 0; }
+int cuModuleGetFunction(void) { return 0; }
+int cuMemAlloc_v2(void) { return 0; }
+int cuLaunchKernel(void) { return card() == '2' ? 719 : 0; }
+
+int cuMemcpyDtoH_v2(unsigned *to, unsigned long long from, size_t bytes) {
+  for (unsigned n = 0; n < bytes / 4; n++) to[n] = n * n;
+  to[bytes / 4 - 1] += card() == '1';
+  return 0;
+}
