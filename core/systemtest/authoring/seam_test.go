@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/huddle/huddle/core/conformance"
 	"github.com/huddle/huddle/core/testenv"
 	"github.com/huddle/huddle/core/testenv/lab"
 )
@@ -73,11 +74,18 @@ experiment "e" {
 	}
 }
 
-func TestTheExampleLoads(t *testing.T) {
+func TestTheExampleLoadsAndItsPluginsPassTheirChecks(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t)
 	_, l.Env = python(t)
-	l.Must("validate", inCheckout(t, "plugins/examples/circles.hcl"), "--var", "endpoint=http://127.0.0.1:1/v1", "--var", "model=a")
+	example := []string{inCheckout(t, "plugins/examples/circles.hcl"), "--var", "endpoint=http://127.0.0.1:1/v1", "--var", "model=a"}
+	l.Must(append([]string{"validate"}, example...)...)
+	for _, plugin := range []string{"circles", "halfway"} {
+		found := lab.JSON[struct{ Checks []conformance.Finding }](l, append([]string{"check", "--plugin", plugin}, example...)...).Checks
+		if len(found) == 0 || slices.ContainsFunc(found, func(f conformance.Finding) bool { return f.Result != conformance.Passed }) {
+			t.Errorf("%s: %+v", plugin, found)
+		}
+	}
 }
 
 func TestPythonSettingsAreReportedAtTheirLines(t *testing.T) {

@@ -5,8 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/huddle/huddle/core/pluginhost"
+	"github.com/huddle/huddle/core/testenv/lab"
 )
 
 var (
@@ -41,6 +45,32 @@ func TestTheManualsLinksResolve(t *testing.T) {
 	}
 	if followed < len(pages) || len(pages) == 0 {
 		t.Errorf("found %d links in %d pages", followed, len(pages))
+	}
+}
+
+func TestTheManualNamesEverySettingOfABuiltInPlugin(t *testing.T) {
+	t.Parallel()
+	type plugin struct {
+		Name, Origin string
+		Kinds        []string
+		Settings     []pluginhost.Setting
+	}
+	plugins := slices.DeleteFunc(lab.JSON[[]plugin](lab.New(t), "plugins"), func(p plugin) bool { return p.Origin != "built-in" })
+	if len(plugins) == 0 {
+		t.Fatal("no plugin is built in")
+	}
+	for _, p := range plugins {
+		page := "docs/" + p.Name + ".md"
+		if slices.Contains(p.Kinds, "topology") {
+			page = "docs/plugins.md"
+		}
+		text := prose(t, inCheckout(t, page))
+		for _, setting := range pluginhost.Flatten(p.Settings) {
+			name := setting.Name[strings.LastIndexByte(setting.Name, '.')+1:]
+			if !strings.Contains(text, "`"+name+"`") && !strings.Contains(text, "`"+name+" ") {
+				t.Errorf("%s does not name %s, a setting of %s", page, setting.Name, p.Name)
+			}
+		}
 	}
 }
 
