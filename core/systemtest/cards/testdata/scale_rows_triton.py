@@ -6,7 +6,7 @@ import triton.language as tl
 
 
 @triton.jit
-def scale(a, b, out, columns: tl.constexpr):
+def scale(a: tl.tensor, b: tl.tensor, out: tl.tensor, columns: tl.constexpr) -> None:
     row = tl.program_id(0)
     at = row * columns + tl.arange(0, columns)
     tl.store(out + at, tl.load(a + row) * tl.load(b + at))
