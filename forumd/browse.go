@@ -27,7 +27,7 @@ func (f *Forum) BrowseThreads(ctx context.Context, before, limit int) ([]Thread,
 	}, `SELECT p.id & 0xffffffff, author, title, attachment, clock_ms, (`+withThread("p.id & 0xffffffff")+` SELECT count(*) FROM thread)
 		FROM posts p WHERE p.id > ?2 AND p.id < ?3 AND p.reply_to = 0 ORDER BY p.id DESC LIMIT ?4`, f.team.ID, f.id(0), f.id(before), limit)
 	for i := range threads {
-		threads[i].Seconds = max(threads[i].clock-f.team.Start(), 0).Seconds()
+		f.place(&threads[i].Post)
 	}
 	return threads, err
 }
@@ -49,9 +49,7 @@ func (f *Forum) BrowseThread(ctx context.Context, first, after, limit int) ([]Br
 		FROM posts WHERE id IN (SELECT (?1 << 32) + number FROM thread WHERE number > ?3 ORDER BY number LIMIT ?4) ORDER BY id`,
 		f.team.ID, min(max(first, 0), lastNumber), after, limit, readInFull, pushedInFull, fetched)
 	for i := range posts {
-		p := &posts[i]
-		author, _ := f.team.Seats.Find(p.Author)
-		p.Role, p.Seconds = author.Role, max(p.clock-f.team.Start(), 0).Seconds()
+		f.place(&posts[i].Post)
 	}
 	return posts, err
 }

@@ -73,6 +73,8 @@ type Member struct {
 	name  string
 	files Files
 	posts *rate.Limiter
+
+	noneVisible, noneUnread gaps
 }
 
 // Member returns the view from a seat, whose sandbox files reaches.
@@ -138,7 +140,7 @@ type Post struct {
 	blob  string
 }
 
-// visibleTo is the rule that [Member.query] applies in SQL.
+// visibleTo is the rule that [Member.scan] applies in SQL.
 func (p Post) visibleTo(seat experiment.Seat) bool {
 	return p.Author == seat.Name || seat.CanRead(p.Author) && (p.To == nil || slices.Contains(p.To, seat.Name))
 }

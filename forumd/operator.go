@@ -17,5 +17,5 @@ func (f *Forum) Overview(ctx context.Context, after, limit int) (Reading, error)
 	if err != nil {
 		return Reading{}, err
 	}
-	return Reading{Posts: posts}, (&Member{forum: f}).describe(ctx, posts)
+	return Reading{Posts: posts}, f.describe(ctx, posts)
 }

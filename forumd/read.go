@@ -2,16 +2,13 @@ package forumd
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/huddle/huddle/core/agenthttp"
-	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/store"
 )
 
@@ -37,78 +34,6 @@ const (
 	listedCursor = "listed"
 	pushedCursor = "pushed"
 )
-
-const isUnread = `(p.author != :me AND NOT EXISTS (
-	SELECT 1 FROM reads WHERE post_id = p.id AND reader = :me AND how IN ('` + readInFull + `', '` + pushedInFull + `')))`
-
-// selection picks posts. Whatever it says, only visible ones are returned.
-type selection struct {
-	// after and before bound the posts' numbers. A before of 0 is no bound.
-	after, before int
-	unreadOnly    bool
-	replyTo       int
-	// match is a full-text query. It puts an excerpt in place of the body.
-	match       string
-	withBody    bool
-	oldestFirst bool
-	limit       int
-}
-
-// query is the one place where posts are read on a member's behalf.
-func (m *Member) query(ctx context.Context, s selection) ([]Post, error) {
-	f, seat := m.forum, m.seat()
-	from, key, body, order := "posts p", "p.id", "''", " DESC"
-	where := ` AND (p.author = :me OR
-		(:reads_all OR p.author IN (SELECT value FROM json_each(:reads)))
-		AND (p.recipients IS NULL OR :me IN (SELECT value FROM json_each(p.recipients))))`
-	if s.match != "" {
-		from, key, body = "post_index JOIN posts p ON p.id = post_index.rowid", "post_index.rowid", "snippet(post_index, 1, '', '', '…', 24)"
-		where += " AND post_index MATCH :match"
-	}
-	if s.withBody {
-		body = "p.body"
-	}
-	if s.unreadOnly {
-		where += " AND " + isUnread
-	}
-	if s.replyTo > 0 {
-		where += " AND p.team_id = :team AND p.reply_to = :reply_to AND p.reply_to > 0"
-	}
-	if s.oldestFirst {
-		order = ""
-	}
-	if s.before <= 0 {
-		s.before = lastNumber
-	}
-	posts, err := store.Rows(ctx, f.store, func(p *Post) []any {
-		return []any{&p.Number, &p.Author, store.JSON{V: &p.To}, &p.ReplyTo, &p.Title, &p.Body, store.JSON{V: &p.Attachment}, &p.blob, &p.Unread, store.Millis{D: &p.clock}}
-	}, `SELECT p.id & 0xffffffff, p.author, p.recipients, p.reply_to, p.title, `+body+`, p.attachment, coalesce(p.attachment_blob, ''), `+isUnread+`, p.clock_ms
-		FROM `+from+` WHERE `+key+` > :after AND `+key+` < :before`+where+` ORDER BY `+key+order+` LIMIT :limit`,
-		sql.Named("me", m.name), sql.Named("team", f.team.ID), sql.Named("after", f.id(s.after)), sql.Named("before", f.id(s.before)),
-		sql.Named("reads_all", slices.Contains(seat.Reads, experiment.Everyone)), sql.Named("reads", store.JSON{V: seat.Reads}),
-		sql.Named("match", s.match), sql.Named("reply_to", s.replyTo), sql.Named("limit", s.limit))
-	if err != nil || len(posts) == 0 {
-		return posts, err
-	}
-	return posts, m.describe(ctx, posts)
-}
-
-// describe adds what the daemon, and not the author, vouches for.
-func (m *Member) describe(ctx context.Context, posts []Post) error {
-	scores, err := m.forum.team.Scores(ctx)
-	if err != nil {
-		return err
-	}
-	for i := range posts {
-		p := &posts[i]
-		author, _ := m.seats().Find(p.Author)
-		p.Role, p.Seconds = author.Role, max(p.clock-m.forum.team.Start(), 0).Seconds()
-		if score, ok := scores[p.Author]; ok {
-			p.AuthorScore = &score
-		}
-	}
-	return nil
-}
 
 func (m *Member) find(ctx context.Context, number int, withBody bool) (Post, error) {
 	if number > 0 && number < lastNumber {
@@ -170,7 +95,7 @@ func (m *Member) page(ctx context.Context, s selection, whenEmpty string) (Listi
 	listing := Listing{Posts: posts[:min(size, len(posts))], More: len(posts) > size, whenEmpty: whenEmpty}
 	if listing.More {
 		s.before, s.unreadOnly, s.limit = posts[size-1].Number, true, 1
-		posts, err = m.query(ctx, s)
+		posts, err = m.pick(ctx, s)
 		listing.MoreUnread = len(posts) > 0
 	}
 	return listing, err

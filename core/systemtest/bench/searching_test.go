@@ -1,0 +1,147 @@
+//go:build bench
+
+package bench_test
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"fmt"
+	"net/url"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/huddle/huddle/core/store"
+)
+
+const (
+	// searchedTeamSize's first seat has read all but a few posts, its second none, and its last sees a tenth of them.
+	searchedTeamSize               = 10
+	caughtUp, newcomer, restricted = 0, 1, searchedTeamSize - 1
+	leftUnread                     = 5
+	// needle is in three posts of each team.
+	needle = "needle"
+	// evenWord and oddWord are each in one post of twenty, and never in the same.
+	evenWord, oddWord = "even", "odd"
+)
+
+type forumRequest struct {
+	name string
+	seat int
+	path string
+	// posts is how many it must show, and -1 any.
+	posts int
+}
+
+func forumRequests() []forumRequest {
+	search := func(words string) string { return "posts?search=" + url.QueryEscape(words) }
+	return []forumRequest{
+		{"list", newcomer, "posts", 100},
+		{"list, seeing one author", restricted, "posts", 100},
+		{"list, nearly all read", caughtUp, "posts", 100},
+		{"list --unread, nearly all read", caughtUp, "posts?unread=true", leftUnread},
+		{"search, common word", newcomer, search(wordOfRank(0)), 20},
+		{"search, common word, seeing one author", restricted, search(wordOfRank(0)), 20},
+		{"search, common word, nearly all read", caughtUp, search(wordOfRank(0)), 20},
+		{"search, two middling words", newcomer, search(wordOfRank(30) + " " + wordOfRank(40)), 20},
+		{"search, rare word", newcomer, search(needle), 3},
+		{"search, rare and common word", newcomer, search(needle + " " + wordOfRank(1)), -1},
+		{"search, absent word", newcomer, search("absent"), 0},
+		{"search, frequent words that never meet", newcomer, search(evenWord + " " + oddWord), 0},
+	}
+}
+
+func TestForumReading(t *testing.T) {
+	const few, postsPerTeam, teamsPerRun = 10_000, 1000, 10
+	many := sized(1_000_000, 20_000)
+	t.Run("runs", func(t *testing.T) {
+		compareReading(t, "in many runs", func(posts int) (*forums, int64) {
+			runs := posts / postsPerTeam / teamsPerRun
+			return fillForums(t, runs, teamsPerRun, postsPerTeam), int64(runs/2*teamsPerRun + teamsPerRun/2)
+		}, few, many)
+	})
+	t.Run("team", func(t *testing.T) {
+		compareReading(t, "in one team", func(posts int) (*forums, int64) { return fillForums(t, 1, 1, posts), 1 }, few, many)
+	})
+}
+
+// compareReading makes each request of a small store and a large one in turn.
+func compareReading(t *testing.T, layout string, fill func(posts int) (f *forums, team int64), few, many int) {
+	var clients [2]map[int]*forumClient
+	for i, posts := range []int{few, many} {
+		f, team := fill(posts)
+		if stored := f.number("SELECT count(*) FROM post_index_docsize"); stored != posts {
+			t.Fatalf("%d posts are indexed, of %d", stored, posts)
+		}
+		f.check(f.Write(t.Context(), store.Exec(`
+			INSERT INTO reads SELECT id, ?1, 'read', 0 FROM posts WHERE team_id = ?2 AND author != ?1 AND request_key NOT LIKE 'unread%' ORDER BY id`,
+			f.seats[caughtUp].Name, team)))
+		clients[i] = map[int]*forumClient{}
+		for _, seat := range []int{caughtUp, newcomer, restricted} {
+			clients[i][seat] = f.join(team, seat)
+		}
+	}
+	for _, request := range forumRequests() {
+		var times [2][]time.Duration
+		for range sized(51, 3) {
+			for i := range clients {
+				began := time.Now()
+				text, err := clients[i][request.seat].get(request.path)
+				times[i] = append(times[i], time.Since(began))
+				if shown := bytes.Count(text, []byte(" agent-")); err != nil || request.posts >= 0 && shown != request.posts {
+					t.Fatalf("%s shows %d posts, not %d: %v\n%s", request.name, shown, request.posts, err, text)
+				}
+			}
+		}
+		t.Logf("%s: the first took %s and %s", request.name, times[0][0], times[1][0])
+		within(t, fmt.Sprintf("Forum, %d posts %s: %s", many, layout, request.name), duration(median(times[1])), fmt.Sprint(few), duration(median(times[0])), 2)
+	}
+}
+
+// fillForums goes through the store's writer, a hundred posts a commit. The
+// teams of a run post in turn, and one run follows another.
+func fillForums(t *testing.T, runs, teamsPerRun, postsPerTeam int) *forums {
+	f, writer := newForums(t, runs, teamsPerRun, searchedTeamSize), newPostWriter(2)
+	batches := make(chan [][]any, 4)
+	var storing sync.WaitGroup
+	storing.Go(func() {
+		for batch := range batches {
+			if err := f.Write(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
+				for _, post := range batch {
+					if _, err := tx.ExecContext(ctx, `INSERT INTO posts (id, team_id, author, reply_to, title, request_key, clock_ms, made_at, body)
+						VALUES (?, ?, ?, 0, ?, ?, 0, 0, ?)`, post...); err != nil {
+						return err
+					}
+				}
+				return nil
+			}); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	var batch [][]any
+	for n := range runs * teamsPerRun * postsPerTeam {
+		team, number := int64(n/(teamsPerRun*postsPerTeam)*teamsPerRun+n%teamsPerRun+1), n/teamsPerRun%postsPerTeam+1
+		draft, key := writer.draft(), fmt.Sprintf("%09d", number)
+		switch {
+		case number%(postsPerTeam/4) == 7 && number > 7:
+			draft.Title = needle
+		case number%20 == 2:
+			draft.Title = evenWord
+		case number%20 == 3:
+			draft.Title = oddWord
+		}
+		if number%(postsPerTeam/leftUnread) == 4 {
+			key = "unread" + key
+		}
+		batch = append(batch, []any{team<<32 + int64(number), team, f.seats[number%searchedTeamSize].Name, draft.Title, key, draft.Body})
+		if len(batch) == postsPerCommit {
+			batches <- batch
+			batch = nil
+		}
+	}
+	close(batches)
+	storing.Wait()
+	return f
+}
