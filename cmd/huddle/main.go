@@ -14,6 +14,7 @@ import (
 
 	"github.com/huddle/huddle/core/api"
 	"github.com/huddle/huddle/core/daemon"
+	"github.com/huddle/huddle/core/gpu"
 	"github.com/huddle/huddle/core/plaintext"
 )
 
@@ -28,6 +29,7 @@ var errInterrupted = errors.New("interrupted")
 
 func main() {
 	servePluginIfAsked(os.Args[1:])
+	gpu.ProbeIfAsked(os.Args[1:])
 	os.Exit(run(os.Args[1:]))
 }
 
