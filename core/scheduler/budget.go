@@ -119,23 +119,6 @@ func (m *member) endAtBudget(ctx context.Context, refusal error) (cause, err err
 	return m.neverServed(ctx)
 }
 
-// awaitStart holds the host's room for a group of teams, unless the run's budget
-// is reached first. Then it records that no more teams will start.
-func (e *epoch) awaitStart(ctx context.Context, group []store.Team) (mayStart bool, err error) {
-	if err = e.checkBudgets(ctx, e.runAccount()); err == nil {
-		if err = e.awaitRoom(ctx, group); err == nil {
-			err = e.checkBudgets(ctx, e.runAccount())
-		}
-	}
-	if !isSpent(err) {
-		return err == nil, err
-	}
-	e.capacity.release(func(key teamKey) bool {
-		return slices.ContainsFunc(group, func(t store.Team) bool { return t.ID == key.team })
-	})
-	return false, e.Store.Write(ctx, store.CutShort(e.id, err.Error()), e.event(slog.LevelInfo, store.Subject{}, "%s, so no more teams start", err))
-}
-
 // checkCounting refuses a server on which the plan's budgets could not be kept.
 func checkCounting(plan *experiment.Plan, model string, found gateway.Report) error {
 	if found.CountsTokens || !plan.NeedsTokenCounts(model) {

@@ -92,23 +92,3 @@ func (c *capacity) release(match func(teamKey) bool) {
 	maps.DeleteFunc(c.claims, func(key teamKey, _ experiment.Claim) bool { return match(key) })
 	c.changed.Broadcast()
 }
-
-// startingGroups splits the teams that wait into those that start together:
-// whole blocks, or single teams where a block is more than the host can hold.
-func startingGroups(plan *experiment.Plan, waiting []store.Team) (groups [][]store.Team) {
-	for len(waiting) > 0 {
-		size, needed := 0, experiment.Claim{}
-		for ; size < len(waiting) && waiting[size].Block == waiting[0].Block; size++ {
-			needed = needed.Plus(plan.ClaimOf(waiting[size].Placement))
-		}
-		if fits(plan, needed) {
-			groups = append(groups, waiting[:size])
-		} else {
-			for i := range size {
-				groups = append(groups, waiting[i:i+1])
-			}
-		}
-		waiting = waiting[size:]
-	}
-	return groups
-}

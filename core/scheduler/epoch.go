@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 
 	"github.com/huddle/huddle/core/gateway"
@@ -114,7 +113,7 @@ func (e *epoch) work(ctx context.Context) error {
 		spawn(&teams, t.run)
 	}
 	spawn(&teams, func(ctx context.Context) error {
-		return e.admit(ctx, waiting, func(t *team) { spawn(&teams, t.run) })
+		return e.admit(ctx, waiting, func(do func(context.Context) error) { spawn(&teams, do) })
 	})
 	teams.Wait()
 	err = context.Cause(ctx)
@@ -135,54 +134,6 @@ func (e *epoch) teamsToRun(ctx context.Context) (working, waiting []store.Team, 
 		}
 	}
 	return working, waiting, err
-}
-
-// admit starts teams in their seeded order. The clock of a group starts when
-// every sandbox in it is ready.
-func (e *epoch) admit(ctx context.Context, waiting []store.Team, run func(*team)) error {
-	groups, err := e.splitForCards(startingGroups(e.plan, waiting))
-	if err != nil {
-		return err
-	}
-	for _, group := range groups {
-		if mayStart, err := e.awaitStart(ctx, group); !mayStart {
-			return err
-		}
-		teams, err := e.openTeams(ctx, group)
-		if err != nil {
-			return err
-		}
-		var changes []store.Change
-		for _, t := range teams {
-			greeting, err := t.greet(ctx)
-			if err != nil {
-				return err
-			}
-			changes = append(changes, greeting...)
-		}
-		now := e.clock.now()
-		for _, t := range teams {
-			changes = append(changes, t.start(now)...)
-		}
-		if err := e.Store.Write(ctx, append(changes, store.Tick(e.id, now))...); err != nil {
-			return err
-		}
-		for _, t := range teams {
-			run(t)
-		}
-	}
-	return nil
-}
-
-func (e *epoch) awaitRoom(ctx context.Context, group []store.Team) error {
-	err := e.capacity.await(ctx, e.id, e.plan, group, func(runs []string) error {
-		return e.Store.Write(ctx, e.event(slog.LevelWarn, store.Subject{},
-			"teams wait for memory that is claimed by %s. A paused run keeps its claim until it is stopped or removed", strings.Join(runs, ", ")))
-	})
-	if err != nil {
-		return err
-	}
-	return e.awaitPins(ctx, group)
 }
 
 // openTeams connects to the teams' sandboxes, making or thawing them as needed.
