@@ -44,8 +44,8 @@ type Session struct {
 	Clock    func() time.Duration
 	Deadline time.Duration
 	Inbox    Inbox
-	// Sidecar is nil unless the task has one. CallTool then calls its tools.
-	Sidecar  *experiment.Sidecar
+	Task     *experiment.Task
+	// CallTool calls one of the task's tools, if it has any.
 	CallTool sidecar.Caller
 	// Note returns the change that adds to the run's log.
 	Note func(warning bool, text string) store.Change
@@ -58,14 +58,6 @@ type Session struct {
 	Serve func(http.Handler)
 	// Mounted says where commands find a path of [experiment.Runtime.Mounts].
 	Mounted func(path string) string
-}
-
-// Tools returns those of the task's sidecar.
-func (s *Session) Tools() []experiment.ToolSpec {
-	if s.Sidecar == nil {
-		return nil
-	}
-	return s.Sidecar.Tools
 }
 
 // Sandbox is the part of a sandbox.Box that a runtime uses.

@@ -249,7 +249,7 @@ func (m *member) runRuntime(ctx context.Context, stored store.Agent) error {
 		Clock:       m.clock.now,
 		Deadline:    m.snapshot().Start + m.arm.Time,
 		Inbox:       inbox{m},
-		Sidecar:     m.task.Sidecar,
+		Task:        m.task,
 		CallTool:    m.call,
 	}))
 }

@@ -31,9 +31,9 @@ var _ agent.Runtime = Run
 // worker is one call of [Run].
 type worker struct {
 	*agent.Session
-	client *openai.Client
-	// context is what the model sees, exactly as the store has it.
-	context transcript
+	tools []openai.Tool
+	// context is exactly as the store has it.
+	context *conversation
 	// boot is the guest's, as recorded with the last message.
 	boot string
 	// restarted is set until the agent is told of a restart that cut off no call.
@@ -46,11 +46,9 @@ type worker struct {
 
 // Run is the [agent.Runtime] of the built-in agent.
 func Run(ctx context.Context, s *agent.Session) error {
-	w := &worker{Session: s, client: s.Model.Client(), boot: s.Agent.Boot}
-	var err error
-	if w.context, err = s.Store.Context(ctx, s.Agent.ID, openingMessages); err != nil {
-		err = fmt.Errorf("read the transcript: %w", err)
-	}
+	w := &worker{Session: s, boot: s.Agent.Boot}
+	stored, err := w.stored(ctx)
+	w.tools, w.context = w.offeredTools(), newConversation(stored...)
 	for err == nil && ctx.Err() == nil {
 		err = w.step(ctx)
 	}
@@ -60,8 +58,17 @@ func Run(ctx context.Context, s *agent.Session) error {
 	return err
 }
 
+// stored returns the messages of the context.
+func (w *worker) stored(ctx context.Context) (transcript, error) {
+	messages, err := w.Store.Context(ctx, w.Agent.ID, openingMessages)
+	if err != nil {
+		return nil, fmt.Errorf("read the transcript: %w", err)
+	}
+	return messages, nil
+}
+
 func (w *worker) step(ctx context.Context) error {
-	if len(w.context) == 0 {
+	if w.context.isEmpty() {
 		return w.commit(ctx, []experiment.Message{{Role: experiment.System, Content: systemPrompt}, userMessage(w.Prompt)})
 	}
 	if w.left() <= 0 {
@@ -73,7 +80,7 @@ func (w *worker) step(ctx context.Context) error {
 	if w.context.last().Role == experiment.Assistant {
 		return w.nudge(ctx)
 	}
-	if w.context.hasTurns() && w.context.tokens() >= w.compactAt() {
+	if w.context.hasTurns() && w.context.tokens >= w.compactAt() {
 		return w.compact(ctx)
 	}
 	// After compaction, so that the model reads news itself and not a summary of it.
@@ -85,7 +92,7 @@ func (w *worker) step(ctx context.Context) error {
 
 // takeTurn asks the model, and records its reply before any of its calls begin.
 func (w *worker) takeTurn(ctx context.Context) error {
-	reply, cutOff, err := w.ask(ctx, w.context, nil)
+	reply, cutOff, err := w.ask(ctx, w.context, false)
 	switch {
 	case errors.Is(err, gateway.ErrOverflow) && w.context.hasTurns():
 		return w.compact(ctx)
@@ -113,9 +120,8 @@ func (w *worker) takeTurn(ctx context.Context) error {
 	return w.commit(ctx, messages)
 }
 
-// ask sends messages to the model. toolChoice is nil to leave it free.
-func (w *worker) ask(ctx context.Context, messages transcript, toolChoice any) (reply experiment.Message, cutOff bool, err error) {
-	response, err := w.client.CreateChatCompletion(ctx, openai.ChatCompletionRequest{Messages: messages.wire(), Tools: w.tools(), ToolChoice: toolChoice})
+func (w *worker) ask(ctx context.Context, c *conversation, forbidTools bool) (reply experiment.Message, cutOff bool, err error) {
+	response, err := w.Model.Complete(ctx, c.encoded, w.tools, forbidTools)
 	if err != nil {
 		return reply, false, fmt.Errorf("ask the model: %w", err)
 	}
@@ -162,7 +168,7 @@ func (w *worker) peek(ctx context.Context) (text string, delivered []store.Chang
 
 // nudge resumes a model that stopped: at once the first time, and later each time after.
 func (w *worker) nudge(ctx context.Context) error {
-	if stops := w.context.stops(); stops > 1 {
+	if stops := w.context.stops; stops > 1 {
 		if err := agent.Idle(ctx, w.Inbox, stops-1); err != nil {
 			return err
 		}
@@ -182,12 +188,7 @@ func (w *worker) commit(ctx context.Context, messages []experiment.Message, alon
 	if err := w.Store.Write(context.WithoutCancel(ctx), append(changes, along...)...); err != nil {
 		return fmt.Errorf("record the transcript: %w", err)
 	}
-	for _, message := range messages {
-		if message.Summary {
-			w.context = w.context.opening()
-		}
-		w.context = append(w.context, message)
-	}
+	w.context.add(messages...)
 	return nil
 }
 

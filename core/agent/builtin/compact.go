@@ -51,25 +51,34 @@ func (w *worker) summaryBytes() int { return max(w.compactAt()/3*bytesPerToken, 
 func (w *worker) compact(ctx context.Context) error {
 	const bytesPerWord, mostWords = 12, 1500 // Generous, since models overshoot.
 	request := userMessage(fmt.Sprintf(summaryRequest, min(w.summaryBytes()/bytesPerWord, mostWords)))
-	history := w.context
-	for tries := 0; tries < summaryTries && history != nil; {
+	asked := w.context.with(request)
+	var shorter transcript
+	for tries := 0; tries < summaryTries; {
 		// The tools stay in the request, or the server's prefix cache would miss.
-		reply, _, err := w.ask(ctx, append(slices.Clip(history), request), "none")
+		reply, _, err := w.ask(ctx, asked, true)
 		summary := withoutCalls(reply.Content)
 		switch {
 		case errors.Is(err, gateway.ErrOverflow):
-			history = history.shrunk()
+			if shorter == nil {
+				if shorter, err = w.stored(ctx); err != nil {
+					return err
+				}
+			}
+			if shorter = shorter.shrunk(); shorter == nil {
+				return w.replaceByExcerpt(ctx, w.summaryBytes())
+			}
+			asked = newConversation(shorter...).with(request)
 		case errors.Is(err, gateway.ErrRejected):
 			return w.giveUpContext(ctx, err)
 		case err != nil:
 			return err
 		case summary == "":
 			tries++
-		default:
-			return w.replaceContext(ctx, summaryHeading+agent.Clip(summary, w.summaryBytes())+w.context.unread(w.summaryBytes()/2))
+		default: // What is unread goes on verbatim, since the model has had no chance to act on it.
+			return w.replaceContext(ctx, summaryHeading+agent.Clip(summary, w.summaryBytes())+agent.Clip(w.context.unread(), w.summaryBytes()/2))
 		}
 	}
-	return w.replaceContext(ctx, excerptHeading+w.context.excerpt(w.summaryBytes()))
+	return w.replaceByExcerpt(ctx, w.summaryBytes())
 }
 
 var callMarkup = regexp.MustCompile(`(?s)<tool_call>.*?(</tool_call>|$)`)
@@ -85,15 +94,22 @@ func (w *worker) giveUpContext(ctx context.Context, cause error) error {
 	if w.setbacks++; w.setbacks >= maxSetbacks {
 		return fmt.Errorf("%w: %w", agent.ErrStuck, cause)
 	}
-	text := excerptHeading
-	if w.setbacks < maxSetbacks-1 {
-		text += w.context.excerpt(w.summaryBytes() >> (2 * (w.setbacks - 1)))
-	}
 	var warnings []store.Change
 	if w.givenUp++; w.givenUp&(w.givenUp-1) == 0 { // The 1st, 2nd, 4th and so on.
 		warnings = append(warnings, w.Note(true, fmt.Sprintf("its conversation was dropped (time %d), because %v", w.givenUp, cause)))
 	}
-	return w.replaceContext(ctx, text, warnings...)
+	if w.setbacks == maxSetbacks-1 {
+		return w.replaceContext(ctx, excerptHeading, warnings...)
+	}
+	return w.replaceByExcerpt(ctx, w.summaryBytes()>>(2*(w.setbacks-1)), warnings...)
+}
+
+func (w *worker) replaceByExcerpt(ctx context.Context, limit int, along ...store.Change) error {
+	messages, err := w.stored(ctx)
+	if err != nil {
+		return err
+	}
+	return w.replaceContext(ctx, excerptHeading+messages.excerpt(limit), along...)
 }
 
 func (w *worker) replaceContext(ctx context.Context, text string, along ...store.Change) error {
@@ -101,6 +117,9 @@ func (w *worker) replaceContext(ctx context.Context, text string, along ...store
 	summary.Summary = true
 	return w.commit(ctx, []experiment.Message{summary}, along...)
 }
+
+// transcript is the messages of a [conversation], as the store has them.
+type transcript []experiment.Message
 
 // shrunk returns a smaller history, or nil if there is none worth summarising.
 // It first shortens long messages, and then drops the older half of the turns.
@@ -138,17 +157,6 @@ func shorten(message *experiment.Message) (changed bool) {
 		}
 	}
 	return changed
-}
-
-// unread is what the model was told since its last turn. That goes on verbatim
-// after a summary, since the model has had no chance to act on it.
-func (t transcript) unread(limit int) (text string) {
-	for _, message := range t[t.lastTurn()+1:] {
-		if message.Role == experiment.User {
-			text += "\n\n" + message.Content
-		}
-	}
-	return agent.Clip(text, limit)
 }
 
 // excerpt is a summary made without the model: the last summary and the latest

@@ -134,7 +134,7 @@ func (r *rig) agent() store.Agent {
 
 func (r *rig) session() *agent.Session {
 	return &agent.Session{
-		Agent: r.agent(), Store: r.store, Sandbox: r, Inbox: r, Prompt: prompt,
+		Agent: r.agent(), Store: r.store, Sandbox: r, Inbox: r, Prompt: prompt, Task: &experiment.Task{},
 		Model:       r.gateway.Caller(gateway.CallerOptions{Model: "m", AgentID: r.agentID}),
 		Settings:    experiment.Runtime{CommandTimeout: time.Minute, OutputBytes: 8000, CompactAt: 0.8},
 		CommandTime: time.Hour,

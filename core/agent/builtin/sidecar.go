@@ -15,7 +15,7 @@ import (
 const sidecarPrefix = "env_"
 
 func (w *worker) sidecarTools() (tools []openai.Tool) {
-	for _, tool := range w.Tools() {
+	for _, tool := range w.Task.Tools() {
 		tools = append(tools, openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
 			Name: sidecarPrefix + tool.Name, Description: tool.Description, Parameters: tool.Parameters,
 		}})
@@ -25,7 +25,7 @@ func (w *worker) sidecarTools() (tools []openai.Tool) {
 
 // sidecarTool returns the sidecar's name for the tool that is called, if it is one of those.
 func (w *worker) sidecarTool(call experiment.ToolCall) (name string, ok bool) {
-	for _, tool := range w.Tools() {
+	for _, tool := range w.Task.Tools() {
 		if call.Name == sidecarPrefix+tool.Name {
 			return tool.Name, true
 		}

@@ -32,7 +32,7 @@ const (
 	afterRestart = "Your files are still there, unless you are told otherwise, but background processes have ended."
 )
 
-func (w *worker) tools() []openai.Tool {
+func (w *worker) offeredTools() []openai.Tool {
 	tool := func(name, description, parameters string) openai.Tool {
 		return openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
 			Name: name, Description: description, Parameters: json.RawMessage(`{"type":"object",` + parameters + `}`),
@@ -103,7 +103,7 @@ func (w *worker) answer(ctx context.Context, request experiment.Message, index i
 func (w *worker) action(call experiment.ToolCall) (action guest.Action, err error) {
 	if call.Name != shellTool && call.Name != writeTool && call.Name != editTool {
 		var names []string
-		for _, tool := range w.tools() {
+		for _, tool := range w.tools {
 			names = append(names, tool.Function.Name)
 		}
 		last := len(names) - 1

@@ -41,8 +41,8 @@ func Run(ctx context.Context, s *agent.Session) error {
 	window := s.Model.ContextWindow()
 	limits := fmt.Sprintf("model_context_window = %d\nmodel_auto_compact_token_limit = %d\n", window, int(s.Settings.CompactAt*float64(window-s.Model.MaxOutputTokens())))
 	env := map[string]string{"HUDDLE_CODEX": Program(s.Mounted)}
-	if len(s.Tools()) > 0 { // The sidecar's own timeout decides, and a call may wait behind others.
-		env["HUDDLE_TOOL_SECONDS"] = fmt.Sprintf("%.0f", (10*s.Sidecar.Timeout + time.Minute).Seconds())
+	if len(s.Task.Tools()) > 0 { // The sidecar's own timeout decides, and a call may wait behind others.
+		env["HUDDLE_TOOL_SECONDS"] = fmt.Sprintf("%.0f", (10*s.Task.Sidecar.Timeout + time.Minute).Seconds())
 	}
 	return hosted.Run(ctx, s, hosted.Program{
 		Script: script, Yields: true, KeepsUsers: true, MarksRequests: true,

@@ -118,13 +118,14 @@ func (w *witness) Hear(ctx context.Context, conversation gateway.Conversation) (
 		hearing.Insert[last] = paragraphs(hearing.Insert[last], news)
 		unasked = append(unasked, store.Marked{Message: experiment.Message{Role: experiment.User, Content: news}, Origin: store.FromDaemon, Mark: marks[last]})
 	}
+	aside := conversation.Aside // The conversation itself is not kept while the model thinks.
 	hearing.Answered = func(ctx context.Context, reply experiment.Message) error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		// A program with no tool calls acts by answering the model in a message.
 		w.acted = w.acted || len(reply.ToolCalls) > 0 || w.answered && firstNew > 0
 		w.answered, w.rejection = true, nil
-		if conversation.Aside { // As the built-in agent stores one.
+		if aside { // As the built-in agent stores one.
 			reply = experiment.Message{Role: experiment.User, Content: reply.Content, Summary: true}
 		}
 		if firstNew > 0 && w.acted && len(results) == 0 {
