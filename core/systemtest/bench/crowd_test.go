@@ -29,6 +29,8 @@ type crowdSetup struct {
 	window int
 	// thought is the length of the reasoning in each reply, and printed that of its command's output.
 	thought, printed int
+	// first is run before each agent's first command.
+	first string
 }
 
 // crowd is a run of the real command, and the scripted model that its agents ask.
@@ -195,8 +197,12 @@ func (c *crowd) serve(w http.ResponseWriter, r *http.Request) {
 		if agent = c.hold(w, r, agent, turn, size); agent == 0 {
 			return
 		}
+		command := fmt.Sprintf("printf %%0%dd 7", max(c.printed, 1))
+		if turn == 0 && c.first != "" {
+			command = c.first + "; " + command
+		}
 		delta = fmt.Sprintf(`"reasoning_content":"%s","content":"`+crowdSignature+`","tool_calls":[{"index":0,"id":"call-%[3]d","type":"function",`+
-			`"function":{"name":"shell","arguments":"{\"command\":\"printf %%0%[4]dd 7\"}"}}]`, prose(c.thought), agent, turn+1, max(c.printed, 1))
+			`"function":{"name":"shell","arguments":"{\"command\":\"%[4]s\"}"}}]`, prose(c.thought), agent, turn+1, command)
 	}
 	fmt.Fprintf(w, `data: {"choices":[{"index":0,"delta":{%s},"finish_reason":"stop"}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\ndata: [DONE]\n\n",
 		delta, size/4, len(delta)/4)
