@@ -4,8 +4,6 @@ package bench_test
 
 import (
 	"bytes"
-	"context"
-	"database/sql"
 	"fmt"
 	"net/url"
 	"sync"
@@ -55,33 +53,43 @@ func forumRequests() []forumRequest {
 func TestForumReading(t *testing.T) {
 	const few, postsPerTeam, teamsPerRun = 10_000, 1000, 10
 	many := sized(1_000_000, 20_000)
-	t.Run("runs", func(t *testing.T) {
-		compareReading(t, "in many runs", func(posts int) (*forums, int64) {
-			runs := posts / postsPerTeam / teamsPerRun
-			return fillForums(t, runs, teamsPerRun, postsPerTeam), int64(runs/2*teamsPerRun + teamsPerRun/2)
-		}, few, many)
-	})
-	t.Run("team", func(t *testing.T) {
-		compareReading(t, "in one team", func(posts int) (*forums, int64) { return fillForums(t, 1, 1, posts), 1 }, few, many)
-	})
+	var inRuns, inOneTeam [2]readers
+	var filling sync.WaitGroup
+	for i, posts := range []int{few, many} {
+		runs := posts / postsPerTeam / teamsPerRun
+		inRuns[i] = readers{forums: newForums(t, runs, teamsPerRun, searchedTeamSize), posts: posts, team: int64(runs/2*teamsPerRun + teamsPerRun/2)}
+		inOneTeam[i] = readers{forums: newForums(t, 1, 1, searchedTeamSize), posts: posts, team: 1}
+		filling.Go(func() { inRuns[i].fill(runs, teamsPerRun, postsPerTeam) })
+		filling.Go(func() { inOneTeam[i].fill(1, 1, posts) })
+	}
+	filling.Wait()
+	compareReading(t, "in many runs", inRuns)
+	compareReading(t, "in one team", inOneTeam)
+}
+
+// readers is the team whose members are timed, and the store that it is in.
+type readers struct {
+	*forums
+	posts int
+	team  int64
 }
 
 // compareReading makes each request of a small store and a large one in turn.
-func compareReading(t *testing.T, layout string, fill func(posts int) (f *forums, team int64), few, many int) {
+func compareReading(t *testing.T, layout string, stores [2]readers) {
 	var clients [2]map[int]*forumClient
-	for i, posts := range []int{few, many} {
-		f, team := fill(posts)
-		if stored := f.number("SELECT count(*) FROM post_index_docsize"); stored != posts {
-			t.Fatalf("%d posts are indexed, of %d", stored, posts)
+	for i, r := range stores {
+		if stored := r.number("SELECT count(*) FROM post_index_docsize"); stored != r.posts {
+			t.Fatalf("%d posts are indexed, of %d", stored, r.posts)
 		}
-		f.check(f.Write(t.Context(), store.Exec(`
-			INSERT INTO reads SELECT id, ?1, 'read', 0 FROM posts WHERE team_id = ?2 AND author != ?1 AND request_key NOT LIKE 'unread%' ORDER BY id`,
-			f.seats[caughtUp].Name, team)))
+		r.check(r.Write(t.Context(), store.Exec(`
+			INSERT OR IGNORE INTO reads SELECT id, ?1, 'read', 0 FROM posts WHERE team_id = ?2 AND author != ?1 AND request_key NOT LIKE 'unread%' ORDER BY id`,
+			r.seats[caughtUp].Name, r.team)))
 		clients[i] = map[int]*forumClient{}
 		for _, seat := range []int{caughtUp, newcomer, restricted} {
-			clients[i][seat] = f.join(team, seat)
+			clients[i][seat] = r.join(r.team, seat)
 		}
 	}
+	few, many := stores[0].posts, stores[1].posts
 	for _, request := range forumRequests() {
 		var times [2][]time.Duration
 		for range sized(51, 3) {
@@ -99,28 +107,11 @@ func compareReading(t *testing.T, layout string, fill func(posts int) (f *forums
 	}
 }
 
-// fillForums goes through the store's writer, a hundred posts a commit. The
-// teams of a run post in turn, and one run follows another.
-func fillForums(t *testing.T, runs, teamsPerRun, postsPerTeam int) *forums {
-	f, writer := newForums(t, runs, teamsPerRun, searchedTeamSize), newPostWriter(2)
-	batches := make(chan [][]any, 4)
-	var storing sync.WaitGroup
-	storing.Go(func() {
-		for batch := range batches {
-			if err := f.Write(t.Context(), func(ctx context.Context, tx *sql.Tx) error {
-				for _, post := range batch {
-					if _, err := tx.ExecContext(ctx, `INSERT INTO posts (id, team_id, author, reply_to, title, request_key, clock_ms, made_at, body)
-						VALUES (?, ?, ?, 0, ?, ?, 0, 0, ?)`, post...); err != nil {
-						return err
-					}
-				}
-				return nil
-			}); err != nil {
-				t.Error(err)
-			}
-		}
-	})
-	var batch [][]any
+// fill goes through the store's writer, a hundred posts a commit. The teams of
+// a run post in turn, and one run follows another.
+func (f *forums) fill(runs, teamsPerRun, postsPerTeam int) {
+	writer := newPostWriter(2)
+	var batch []store.Change
 	for n := range runs * teamsPerRun * postsPerTeam {
 		team, number := int64(n/(teamsPerRun*postsPerTeam)*teamsPerRun+n%teamsPerRun+1), n/teamsPerRun%postsPerTeam+1
 		draft, key := writer.draft(), fmt.Sprintf("%09d", number)
@@ -135,13 +126,14 @@ func fillForums(t *testing.T, runs, teamsPerRun, postsPerTeam int) *forums {
 		if number%(postsPerTeam/leftUnread) == 4 {
 			key = "unread" + key
 		}
-		batch = append(batch, []any{team<<32 + int64(number), team, f.seats[number%searchedTeamSize].Name, draft.Title, key, draft.Body})
+		batch = append(batch, store.Exec("INSERT INTO posts (id, team_id, author, reply_to, title, request_key, clock_ms, made_at, body) VALUES (?, ?, ?, 0, ?, ?, 0, 0, ?)",
+			team<<32+int64(number), team, f.seats[number%searchedTeamSize].Name, draft.Title, key, draft.Body))
 		if len(batch) == postsPerCommit {
-			batches <- batch
+			if err := f.Write(f.t.Context(), batch...); err != nil {
+				f.t.Error(err)
+				return
+			}
 			batch = nil
 		}
 	}
-	close(batches)
-	storing.Wait()
-	return f
 }

@@ -1,0 +1,51 @@
+package store_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/huddle/huddle/core/store"
+)
+
+func addPost(team, number int64, body string) store.Change {
+	return store.Exec(`INSERT INTO posts (id, team_id, author, reply_to, title, request_key, clock_ms, made_at, body)
+		VALUES ((?1 << 32) + ?2, ?1, 'a', 0, '', ?2, 0, 0, ?3)`, team, number, body)
+}
+
+func wantIndexed(t *testing.T, s *store.Store, query string, ids ...int64) {
+	t.Helper()
+	check(t, s.Write(t.Context(), store.Exec("INSERT INTO post_index (post_index, rank) VALUES ('integrity-check', 1)")))
+	equal(t, "posts with "+query, column[int64](t, s, "SELECT rowid FROM post_index('"+query+"')"), append([]int64{}, ids...))
+}
+
+func TestIndexHasExactlyThePostsThatWereCommitted(t *testing.T) {
+	f := newFixture(t)
+	f.write(addPost(2, 1, "kept"), addPost(1, 1, "kept"))
+	refusal := errors.New("refused")
+	if err := f.Write(t.Context(), addPost(1, 2, "kept"), func(context.Context, *sql.Tx) error { return refusal }); !errors.Is(err, refusal) {
+		t.Fatalf("got %v", err)
+	}
+	wantIndexed(t, f.Store, "kept", 1<<32+1, 2<<32+1)
+
+	f.write(addPost(1, 2, "kept"), store.DeleteRun(runID))
+	wantIndexed(t, f.Store, "kept")
+}
+
+func TestPostsOfAnEarlierFormatAreIndexedWithTheirTeam(t *testing.T) {
+	dir := t.TempDir()
+	first, err := os.ReadFile("migrations/001_initial.sql")
+	check(t, err)
+	db, err := sql.Open("sqlite", filepath.Join(dir, "huddle.db"))
+	check(t, err)
+	_, err = db.Exec(string(first) + `PRAGMA user_version = 1;
+		INSERT INTO posts (id, team_id, author, reply_to, title, request_key, clock_ms, made_at, body)
+		VALUES ((1 << 32) + 1, 1, 'a', 0, '', '', 0, 0, 'old'), ((2 << 32) + 1, 2, 'a', 0, '', '', 0, 0, 'old')`)
+	check(t, errors.Join(err, db.Close()))
+	s := open(t, dir)
+	defer s.Close()
+	wantIndexed(t, s, "old \"\ue0002\"", 2<<32+1)
+}
