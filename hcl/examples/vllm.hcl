@@ -4,6 +4,7 @@
 #
 # The server must support tool calls. For vLLM, start it with
 # --enable-auto-tool-choice and the --tool-call-parser that suits the model.
+# The first run builds the agents' image, from debian:bookworm-slim and Debian's packages.
 
 variable "endpoint" {
   description = "The server's address, such as http://gpu1:8000/v1."
