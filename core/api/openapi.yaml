@@ -223,7 +223,7 @@ components:
     Run: { description: The run, content: { application/json: { schema: { $ref: "#/components/schemas/Run" } } } }
     GPUs: { description: The GPUs, content: { application/json: { schema: { $ref: "#/components/schemas/GPUs" } } } }
     Error:
-      description: 400 a wrong request, 401 no token, 404 no such thing, 409 not in this state, 422 a failed check, 500 our fault
+      description: 400 a wrong request, 401 no token, 404 no such thing, 409 not in this state, 422 a failed check, 500 our fault, 503 no daemon
       content:
         application/json:
           schema:
@@ -475,7 +475,7 @@ components:
         dollars: { type: number, nullable: true }
     Report:
       type: object
-      description: docs/reports.md describes every field.
+      description: docs/report-formats.md describes every field.
       required: [run, experiment, state, partial, simulated, tasks, caveats, winner, conclusion, provenance]
       properties:
         run: { type: string }
