@@ -108,6 +108,7 @@ func TestAPIAnswersAsDescribed(t *testing.T) {
 	contains(d.call("GET", "/metrics", nil, 200), `huddle_runs{state="running"} 1`, `huddle_posts_total{arm="pair"`, "huddle_best_score", "go_goroutines")
 	contains(d.call("POST", "/v1/runs/latest/pause", nil, 200), `"state":"paused"`, `"auto_resume":false`)
 	contains(d.call("DELETE", "/v1/runs/latest", nil, 409), "--force")
+	contains(d.call("DELETE", "/v1/runs/latest?force=yes", nil, 400), "give true or false")
 	contains(d.call("POST", "/v1/runs/latest/resume", map[string]any{"endpoints": map[string][]string{"m": {"ftp://x"}}}, 400), "http or https")
 	contains(d.call("POST", "/v1/runs/latest/resume", nil, 200), `"state":"running"`)
 	d.call("POST", "/v1/runs/latest/stop", nil, 200)

@@ -28,6 +28,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "huddle",
 		Short:         "Run teams of LLM agents on a task, and find out which way of organising them wins",
+		Example:       example("demo", "init", "run huddle.hcl"),
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -40,9 +41,6 @@ func (a *app) rootCommand() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dataDir, "data-dir", "", "the `folder` where state lives (default $HUDDLE_DATA_DIR, or ~/.local/state/huddle)")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
-	flags.StringVar(&a.address, "address", os.Getenv("HUDDLE_ADDRESS"), "the `URL` of a daemon that serves TCP, in place of --data-dir")
-	flags.StringVar(&a.tokenFile, "token-file", "", "the `file` with the token for TCP (default $HUDDLE_TOKEN)")
-	flags.StringVar(&a.caFile, "ca-cert", "", "a PEM `file` of certificates to trust for --address")
 
 	cobra.EnableCommandSorting = false
 	group := func(title string, commands ...*cobra.Command) {
@@ -52,13 +50,13 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Prepare:", a.demoCommand(), a.initCommand(), a.validateCommand(), a.planCommand(), a.tasksCommand(), a.gradeCommand(), a.doctorCommand())
-	group("Run:", a.runCommand(), a.serveCommand(), a.pauseCommand(), a.resumeCommand(), a.stopCommand())
-	group("Look:", a.statusCommand(), a.logsCommand(), a.forumCommand(), a.reportCommand(), a.usageCommand(), a.exportCommand(), a.gpusCommand())
-	group("Extend:", append(a.scaffoldCommands(), a.authorCommands()...)...)
-	group("Tidy:", a.removeCommand(), a.gcCommand(), a.backupCommand())
+	group("Prepare:", a.remote(a.demoCommand()), a.initCommand(), a.validateCommand(), a.remote(a.planCommand()), a.tasksCommand(), a.gradeCommand(), a.doctorCommand())
+	group("Run:", a.remote(a.runCommand()), a.serveCommand(), a.remote(a.pauseCommand()), a.remote(a.resumeCommand()), a.remote(a.stopCommand()))
+	group("Look:", a.remote(a.statusCommand()), a.remote(a.logsCommand()), a.remote(a.forumCommand()),
+		a.remote(a.reportCommand()), a.remote(a.usageCommand()), a.remote(a.exportCommand()), a.remote(a.gpusCommand()))
+	group("Extend:", a.newCommand(), a.pluginsCommand(), a.checkCommand(), a.shellCommand())
+	group("Tidy:", a.remote(a.removeCommand()), a.remote(a.gcCommand()), a.backupCommand())
 	root.SetFlagErrorFunc(suggestFlag)
-	addExamples(root)
 	return root
 }
 
@@ -79,7 +77,7 @@ func chooseDataDir(given string) (string, error) {
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {
-			return fmt.Errorf("wrong number of arguments; the form is: huddle %s", command.Use)
+			return fmt.Errorf("wrong number of arguments; the form is: %s %s", command.Parent().CommandPath(), command.Use)
 		}
 		return nil
 	}
@@ -110,3 +108,22 @@ func (a *app) writeJSON(value any, indent string) error {
 }
 
 func (a *app) say(line string) { fmt.Fprintln(a.log, plaintext.Clean(line)) }
+
+// printOr is [app.print] for a result that may not have come.
+func (a *app) printOr(err error, result any, text func()) error {
+	if err != nil {
+		return err
+	}
+	return a.print(result, text)
+}
+
+// pathResult is what a command that writes one file or folder prints.
+type pathResult struct {
+	Path string `json:"path"`
+}
+
+// checksResult is what `huddle doctor` and `huddle check` print.
+type checksResult[Check any] struct {
+	OK     bool    `json:"ok"`
+	Checks []Check `json:"checks"`
+}

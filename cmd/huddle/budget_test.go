@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/huddle/huddle/core/export"
 	"github.com/huddle/huddle/core/report"
 	"github.com/huddle/huddle/core/store"
 	"github.com/huddle/huddle/core/testenv"
@@ -118,9 +119,9 @@ func TestBudgetsEndWorkNormallyAndUsageAddsUp(t *testing.T) {
 	expect(t, l.Try("usage"), 0, "6.00", "total", "cached tokens are charged as input")
 	expect(t, l.Try("usage", "--agents"), 0, "count/solo/2/agent-1", "3.00")
 
-	written := lab.JSON[[]exportedTrajectory](l, "export", "--trajectories", "--arm", "solo", "-o", "out")
-	expectEqual(t, "files", written, []exportedTrajectory{
-		{"count/solo/1/agent-1", "out/count/solo/1/agent-1.json"}, {"count/solo/2/agent-1", "out/count/solo/2/agent-1.json"},
+	written := lab.JSON[[]export.Trajectory](l, "export", "--trajectories", "--arm", "solo", "-o", "out")
+	expectEqual(t, "files", written, []export.Trajectory{
+		{Agent: "count/solo/1/agent-1", Path: "out/count/solo/1/agent-1.json"}, {Agent: "count/solo/2/agent-1", Path: "out/count/solo/2/agent-1.json"},
 	})
 	var trajectory struct {
 		Totals map[string]any `json:"final_metrics"`
@@ -142,7 +143,7 @@ func TestTheRunsBudgetCutsItShort(t *testing.T) {
 	expectEqual(t, "report", []any{results.Partial, results.CutShort, results.Tasks[0].Arms[0].Scores}, []any{true, "the run reached its budget of 2.5 dollars", []float64{3}})
 	expect(t, l.Try("status", "latest"), 0, "Cut short")
 	expect(t, l.Try("logs"), 0, "no more teams start")
-	expectEqual(t, "trajectories", len(lab.JSON[[]exportedTrajectory](l, "export", "--trajectories")), 1)
+	expectEqual(t, "trajectories", len(lab.JSON[[]export.Trajectory](l, "export", "--trajectories")), 1)
 	expect(t, l.Try("export", "--trajectories", "--team", "count/solo/2", "-o", "none"), 1, "has begun work")
 	if left := l.Leftovers(false); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
@@ -232,7 +233,7 @@ func TestABudgetStopsAProgramThatIgnoresRefusals(t *testing.T) {
 	expectEqual(t, "scores", lab.JSON[report.Report](l, "run", "run.hcl").Tasks[0].Arms[0].Scores, []float64{3, 3})
 	expectEqual(t, "warnings", l.Must("logs", "--warnings"), "")
 	expectEqual(t, "turns", lab.JSON[usage.Report](l, "usage").Total.Turns, int64(6))
-	for _, written := range lab.JSON[[]exportedTrajectory](l, "export", "--trajectories") {
+	for _, written := range lab.JSON[[]export.Trajectory](l, "export", "--trajectories") {
 		content, _ := os.ReadFile(filepath.Join(l.Dir, written.Path))
 		expectEqual(t, "priced steps of "+written.Agent, bytes.Count(content, []byte(`"cost_usd":1,`)), 3)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/huddle/huddle/core/api"
 	"github.com/huddle/huddle/core/console"
+	"github.com/huddle/huddle/core/daemon"
 	"github.com/huddle/huddle/core/scheduler"
 	"github.com/huddle/huddle/core/store"
 )
@@ -46,10 +47,11 @@ func (a *app) printRun(run api.Run) error {
 
 func (a *app) pauseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "pause [RUN]",
-		Short: "Stop a run's clock and freeze its sandboxes",
-		Args:  arguments(0, 1),
-		RunE: a.connected(changing, func(ctx context.Context, c connection, args []string) error {
+		Use:     "pause [RUN]",
+		Short:   "Stop a run's clock and freeze its sandboxes",
+		Example: example("pause", "pause gmwe"),
+		Args:    arguments(0, 1),
+		RunE: a.connected(daemon.Changing, func(ctx context.Context, c connection, args []string) error {
 			id, err := chooseLive(ctx, c, args)
 			if err != nil {
 				return err
@@ -69,14 +71,15 @@ func (a *app) resumeCommand() *cobra.Command {
 	var wait, detach bool
 	var dashboard string
 	command := &cobra.Command{
-		Use:   "resume [RUN]",
-		Short: "Go on with a run that is paused or was cut off",
-		Long:  "Go on with a run that is paused or was cut off.\nWith a daemon this returns at once; without one it stays, as `huddle run` does.",
-		Args:  arguments(0, 1),
+		Use:     "resume [RUN]",
+		Short:   "Go on with a run that is paused or was cut off",
+		Long:    "Go on with a run that is paused or was cut off.\nWith a daemon this returns at once; without one it stays, as `huddle run` does.",
+		Example: example("resume", "resume gmwe --wait"),
+		Args:    arguments(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			ctx, how := command.Context(), changing
+			ctx, how := command.Context(), daemon.Changing
 			if detach {
-				how = detaching
+				how = daemon.Detaching
 			}
 			amendment.Endpoints = map[string][]string{}
 			for _, setting := range endpoints {
@@ -95,7 +98,7 @@ func (a *app) resumeCommand() *cobra.Command {
 				switch {
 				case err != nil:
 					return err
-				case wait || c.isDaemon:
+				case wait || c.local.Borrowed:
 					return a.seeThrough(ctx, c, run.ID)
 				}
 				a.sayDashboard()
@@ -116,10 +119,11 @@ func (a *app) resumeCommand() *cobra.Command {
 func (a *app) stopCommand() *cobra.Command {
 	var request api.StopRequest
 	command := &cobra.Command{
-		Use:   "stop [RUN]",
-		Short: "End a run early, grade its work so far, and keep the results",
-		Args:  arguments(0, 1),
-		RunE: a.connected(changing, func(ctx context.Context, c connection, args []string) error {
+		Use:     "stop [RUN]",
+		Short:   "End a run early, grade its work so far, and keep the results",
+		Example: example("stop gmwe"),
+		Args:    arguments(0, 1),
+		RunE: a.connected(daemon.Changing, func(ctx context.Context, c connection, args []string) error {
 			id, err := chooseLive(ctx, c, args)
 			if err != nil {
 				return err
@@ -146,10 +150,11 @@ func (a *app) stopCommand() *cobra.Command {
 func (a *app) removeCommand() *cobra.Command {
 	var force bool
 	command := &cobra.Command{
-		Use:   "rm RUN",
-		Short: "Delete a run and all that it stored",
-		Args:  arguments(1, 1),
-		RunE: a.connected(changing, func(ctx context.Context, c connection, args []string) error {
+		Use:     "rm RUN",
+		Short:   "Delete a run and all that it stored",
+		Example: example("rm gmwe"),
+		Args:    arguments(1, 1),
+		RunE: a.connected(daemon.Changing, func(ctx context.Context, c connection, args []string) error {
 			if args[0] == "" {
 				return usageError("the run's name is empty; `huddle status` lists the runs")
 			}
@@ -169,10 +174,11 @@ func (a *app) removeCommand() *cobra.Command {
 
 func (a *app) gcCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "gc",
-		Short: "Remove the containers, volumes, snapshots and blobs that no run needs",
-		Args:  arguments(0, 0),
-		RunE: a.connected(changing, func(ctx context.Context, c connection, _ []string) error {
+		Use:     "gc",
+		Short:   "Remove the containers, volumes, snapshots and blobs that no run needs",
+		Example: example("gc"),
+		Args:    arguments(0, 0),
+		RunE: a.connected(daemon.Changing, func(ctx context.Context, c connection, _ []string) error {
 			swept, err := c.Sweep(ctx)
 			if err != nil {
 				return err
@@ -189,12 +195,13 @@ func (a *app) gcCommand() *cobra.Command {
 
 func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "backup DIR",
-		Short: "Copy the data directory to a new folder, even while runs are going",
-		Args:  arguments(1, 1),
+		Use:     "backup DIR",
+		Short:   "Copy the data directory to a new folder, even while runs are going",
+		Example: example("backup /mnt/backups/huddle"),
+		Args:    arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if a.address != "" {
-				return usageError("a backup reads the data directory itself; run it on the daemon's host, without --address")
+				return usageError("a backup reads the data directory itself; run it on the daemon's host, without HUDDLE_ADDRESS")
 			}
 			data, err := store.OpenReadOnly(command.Context(), a.dataDir)
 			if err != nil {
@@ -204,7 +211,7 @@ func (a *app) backupCommand() *cobra.Command {
 			if err := data.Backup(command.Context(), args[0]); err != nil {
 				return fmt.Errorf("back up %s: %w", a.dataDir, err)
 			}
-			return a.print(map[string]string{"path": args[0]}, func() { fmt.Fprintf(a.out, "Backed up to %s. Any command reads it with --data-dir.\n", args[0]) })
+			return a.print(pathResult{args[0]}, func() { fmt.Fprintf(a.out, "Backed up to %s. Any command reads it with --data-dir.\n", args[0]) })
 		},
 	}
 }

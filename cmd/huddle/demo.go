@@ -15,9 +15,10 @@ func (a *app) demoCommand() *cobra.Command {
 	var file fileFlags
 	var dashboard string
 	command := &cobra.Command{
-		Use:   "demo",
-		Short: "Compare solo, flat and managed teams on a small design task, with a simulated model",
-		Args:  arguments(0, 0),
+		Use:     "demo",
+		Short:   "Compare solo, flat and managed teams on a small design task, with a simulated model",
+		Example: example("demo", "demo --var agents=24 --var time=1m"),
+		Args:    arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			vars, err := file.parseVars()
 			if err != nil {

@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/huddle/huddle/core/api"
-	"github.com/huddle/huddle/core/archive"
 	"github.com/huddle/huddle/core/console"
+	"github.com/huddle/huddle/core/daemon"
+	"github.com/huddle/huddle/core/export"
 	"github.com/huddle/huddle/core/plaintext"
-	"github.com/huddle/huddle/core/store"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -23,11 +22,12 @@ func (a *app) exportCommand() *cobra.Command {
 	var out string
 	var trajectories bool
 	command := &cobra.Command{
-		Use:   "export [RUN] [DIR]",
-		Short: "Write out the best submission of each task, or the agents' trajectories",
-		Long:  "Write out the best submission of each task, into a new or empty folder (by default, best-RUN).\nWhere the run has several tasks, each gets a folder of its own within that.\nWith --trajectories, write an ATIF file for each agent instead (by default, into trajectories-RUN).",
-		Args:  arguments(0, 2),
-		RunE: a.connected(reading, func(ctx context.Context, c connection, args []string) error {
+		Use:     "export [RUN] [DIR]",
+		Short:   "Write out the best submission of each task, or the agents' trajectories",
+		Long:    "Write out the best submission of each task, into a new or empty folder (by default, best-RUN).\nWhere the run has several tasks, each gets a folder of its own within that.\nWith --trajectories, write an ATIF file for each agent instead (by default, into trajectories-RUN).",
+		Example: example("export latest best", "export latest trajectories --trajectories"),
+		Args:    arguments(0, 2),
+		RunE: a.connected(daemon.Reading, func(ctx context.Context, c connection, args []string) error {
 			if out != "" && len(args) == 2 {
 				return usageError("give the folder once")
 			}
@@ -49,12 +49,7 @@ func (a *app) exportCommand() *cobra.Command {
 			if trajectories {
 				return a.exportTrajectories(ctx, c.Client, status.ID, among, dir)
 			}
-			severalTasks := among.Task+among.Team == "" && status.Arms[0].Task != status.Arms[len(status.Arms)-1].Task
-			best, err := exportBest(ctx, c.Client, status.ID, among, dir, severalTasks)
-			if err == nil && len(best) == 0 {
-				err = errors.New("there is no valid submission to export")
-			}
-			return a.printOr(err, best, func() { a.writeExported(best) })
+			return a.exportBest(ctx, c.Client, status, among, dir)
 		}),
 	}
 	flags := command.Flags()
@@ -66,49 +61,21 @@ func (a *app) exportCommand() *cobra.Command {
 	return command
 }
 
-// exported is a submission that has been written out.
-type exported struct {
-	store.Entrant
-	Path      string `json:"path"`
-	Simulated bool   `json:"simulated"`
+func (a *app) exportBest(ctx context.Context, client *api.Client, status api.Status, among api.Among, dir string) error {
+	severalTasks := among.Task+among.Team == "" && status.Arms[0].Task != status.Arms[len(status.Arms)-1].Task
+	best, err := export.Best(ctx, client, status.ID, among, dir, severalTasks)
+	if err == nil && len(best) == 0 {
+		err = errors.New("there is no valid submission to export")
+	}
+	return a.printOr(err, best, func() { console.WriteExported(a.out, best) })
 }
 
-func exportBest(ctx context.Context, client *api.Client, runID string, among api.Among, dir string, folderPerTask bool) ([]exported, error) {
-	written := []exported{}
-	status, err := client.Status(ctx, runID)
-	if err != nil {
-		return written, err
+func (a *app) exportTrajectories(ctx context.Context, client *api.Client, runID string, among api.Among, dir string) error {
+	written, err := export.Trajectories(ctx, client, runID, among, dir)
+	if err == nil && len(written) == 0 {
+		err = errors.New("there is no trajectory to export: none of those agents has begun work")
 	}
-	entrants, err := client.Best(ctx, runID, among)
-	for _, entrant := range entrants {
-		path := dir
-		if folderPerTask {
-			path = filepath.Join(dir, filepath.Join("/", entrant.Task))
-		}
-		files, err := client.Files(ctx, runID, entrant.Submission)
-		if err == nil {
-			err = errors.Join(archive.Unpack(path, files), files.Close())
-		}
-		if err != nil {
-			return written, fmt.Errorf("write %s: %w", path, err)
-		}
-		written = append(written, exported{Entrant: entrant, Path: path, Simulated: status.Simulated})
-	}
-	return written, err
-}
-
-func (a *app) writeExported(best []exported) {
-	for _, each := range best {
-		label, path := "", each.Path
-		if each.Simulated {
-			label = ", simulated"
-		}
-		if !each.Counted {
-			label += "; its team has no score in the report"
-		}
-		if entries, _ := os.ReadDir(path); len(entries) == 1 {
-			path = filepath.Join(path, entries[0].Name())
-		}
-		fmt.Fprintf(a.out, "Best of %s (score %s, by %s/%s%s):\n  %s\n", each.Task, console.Score(&each.Score), each.Team, each.Seat, label, plaintext.Line(path))
-	}
+	return a.printOr(err, written, func() {
+		fmt.Fprintf(a.out, "Trajectories (%d, in ATIF v1.8):\n  %s\n", len(written), plaintext.Line(dir))
+	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/huddle/huddle/core/console"
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/plaintext"
 	"github.com/huddle/huddle/hcl/config"
 )
 
@@ -72,25 +73,33 @@ func (a *app) reject(diagnostics config.Diagnostics) error {
 	return a.rejectAs(diagnostics, strings.TrimSpace(text.String()))
 }
 
-func (a *app) rejectAs(diagnostics any, text string) error {
+func (a *app) rejectAs(diagnostics config.Diagnostics, text string) error {
 	a.say(text)
-	return cmp.Or[error](a.print(map[string]any{"valid": false, "diagnostics": diagnostics}, func() {}), &exitError{status: exitUsage})
+	return cmp.Or[error](a.print(validateResult{Diagnostics: diagnostics}, func() {}), &exitError{status: exitUsage})
+}
+
+// validateResult is also what any command prints for a file with errors.
+type validateResult struct {
+	Valid       bool               `json:"valid"`
+	Diagnostics config.Diagnostics `json:"diagnostics"`
 }
 
 func (a *app) validateCommand() *cobra.Command {
 	var flags fileFlags
 	command := &cobra.Command{
-		Use:   "validate FILE",
-		Short: "List every mistake in a configuration, without starting anything",
-		Args:  arguments(1, 1),
+		Use:     "validate FILE",
+		Short:   "List every mistake in a configuration, without starting anything",
+		Example: example("validate huddle.hcl", "validate huddle.hcl --var agents=40 --json"),
+		Args:    arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			file, diagnostics, err := flags.load(command.Context(), args[0], false)
 			if err != nil {
 				return err
 			}
-			err = a.print(map[string]any{"valid": file != nil, "diagnostics": diagnostics}, func() {
+			err = a.print(validateResult{file != nil, diagnostics}, func() {
 				if _ = diagnostics.WriteText(a.log); file != nil {
-					a.describeFile(file)
+					fmt.Fprintln(a.out, "The configuration is valid.")
+					console.WriteSizes(a.out, file.Plans)
 				}
 			})
 			if file == nil {
@@ -101,19 +110,6 @@ func (a *app) validateCommand() *cobra.Command {
 	}
 	flags.add(command, false)
 	return command
-}
-
-func (a *app) describeFile(file *config.File) {
-	fmt.Fprintln(a.out, "The configuration is valid.")
-	for _, plan := range file.Plans {
-		agents, hours := 0, 0.0
-		teams := plan.Layout()
-		for _, team := range teams {
-			arm := plan.Arm(team.Arm)
-			agents, hours = agents+arm.TeamSize, hours+float64(arm.TeamSize)*arm.Time.Hours()
-		}
-		fmt.Fprintf(a.out, "Experiment %s: %d agents in %d teams, for %s agent-hours.\n", plan.Name, agents, len(teams), console.Score(&hours))
-	}
 }
 
 // taskSummary is a row of `huddle tasks`.
@@ -132,9 +128,10 @@ type taskSummary struct {
 func (a *app) tasksCommand() *cobra.Command {
 	var flags fileFlags
 	command := &cobra.Command{
-		Use:   "tasks FILE",
-		Short: "List the tasks that a configuration defines",
-		Args:  arguments(1, 1),
+		Use:     "tasks FILE",
+		Short:   "List the tasks that a configuration defines",
+		Example: example("tasks huddle.hcl --json"),
+		Args:    arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			file, err := a.load(command.Context(), flags, args[0], true)
 			if err != nil {
@@ -157,4 +154,22 @@ func (a *app) tasksCommand() *cobra.Command {
 	}
 	flags.add(command, false)
 	return command
+}
+
+// chooseTask lets the task go unnamed if there is only one.
+func chooseTask(tasks []experiment.Task, name string) (*experiment.Task, error) {
+	for i, task := range tasks {
+		if task.Name == name || name == "" && len(tasks) == 1 {
+			return &tasks[i], nil
+		}
+	}
+	return nil, noSuchTask(tasks)
+}
+
+func noSuchTask(tasks []experiment.Task) error {
+	var names []string
+	for _, task := range tasks {
+		names = append(names, task.Name)
+	}
+	return usageError("give --task one of the file's tasks: %s", plaintext.Truncate(strings.Join(names, ", "), 500))
 }

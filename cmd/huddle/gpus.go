@@ -15,15 +15,27 @@ func (a *app) gpusCommand() *cobra.Command {
 		status, err := a.gpuStatus(command.Context(), args)
 		return a.printOr(err, status, func() { console.WriteGPUs(a.out, status) })
 	}
-	command := &cobra.Command{Use: "gpus", Short: "Show the host's GPUs, who holds them and who waits", Args: arguments(0, 0), RunE: show}
-	command.AddCommand(&cobra.Command{Use: "clear UUID", Short: "Lift a card's quarantine", Args: arguments(1, 1), RunE: show})
+	command := &cobra.Command{
+		Use:     "gpus",
+		Short:   "Show the host's GPUs, who holds them and who waits",
+		Example: example("gpus"),
+		Args:    arguments(0, 0),
+		RunE:    show,
+	}
+	command.AddCommand(&cobra.Command{
+		Use:     "clear UUID",
+		Short:   "Lift a card's quarantine",
+		Example: example("gpus clear GPU-5a1e0c52-7d0b-4c1f-9a3e-2f6b8d4c0e17"),
+		Args:    arguments(1, 1),
+		RunE:    show,
+	})
 	return command
 }
 
 // gpuStatus asks the daemon, or else the driver, after lifting the quarantine of toClear's one card, if any.
 func (a *app) gpuStatus(ctx context.Context, toClear []string) (status gpu.Status, err error) {
 	if a.address != "" || daemon.Find(a.dataDir) != nil {
-		err = a.with(ctx, reading, func(c connection) (err error) {
+		err = a.with(ctx, daemon.Reading, func(c connection) (err error) {
 			if len(toClear) > 0 {
 				status, err = c.ClearQuarantine(ctx, toClear[0])
 			} else {

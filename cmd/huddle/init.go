@@ -17,9 +17,10 @@ import (
 
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "init [FILE]",
-		Short: "Write a commented experiment to start from, by default to huddle.hcl",
-		Args:  arguments(0, 1),
+		Use:     "init [FILE]",
+		Short:   "Write a commented experiment to start from, by default to huddle.hcl",
+		Example: example("init", "init kernels.hcl"),
+		Args:    arguments(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			path := cmp.Or(optional(args, 0), "huddle.hcl")
 			file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
@@ -36,7 +37,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err := errors.Join(err, file.Close()); err != nil {
 				return errors.Join(err, os.Remove(path))
 			}
-			return a.print(map[string]string{"path": path}, func() {
+			return a.print(pathResult{path}, func() {
 				fmt.Fprintf(a.out, "Wrote %s. Set the model's name and address in it, and then run `huddle doctor %[1]s`.\n", word)
 			})
 		},

@@ -11,20 +11,21 @@ import (
 
 	"github.com/huddle/huddle/core/api"
 	"github.com/huddle/huddle/core/console"
+	"github.com/huddle/huddle/core/daemon"
 	"github.com/huddle/huddle/core/plaintext"
 	"github.com/huddle/huddle/core/store"
-	"github.com/huddle/huddle/forumd"
 )
 
 func (a *app) statusCommand() *cobra.Command {
 	var byAgent bool
 	command := &cobra.Command{
-		Use:   "status [RUN]",
-		Short: "List the runs, or show how one is doing",
-		Args:  arguments(0, 1),
+		Use:     "status [RUN]",
+		Short:   "List the runs, or show how one is doing",
+		Example: example("status", "status latest --agents"),
+		Args:    arguments(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			err := a.with(ctx, reading, func(c connection) error {
+			err := a.with(ctx, daemon.Reading, func(c connection) error {
 				switch {
 				case byAgent:
 					agents, err := c.Agents(ctx, optional(args, 0))
@@ -44,14 +45,6 @@ func (a *app) statusCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&byAgent, "agents", false, "give a line to each agent")
 	return command
-}
-
-// printOr is [app.print] for a result that may not have come.
-func (a *app) printOr(err error, result any, text func()) error {
-	if err != nil {
-		return err
-	}
-	return a.print(result, text)
 }
 
 // writeRuns lists the runs, and adds the details of those that have not ended.
@@ -84,11 +77,12 @@ func runAndSubject(ctx context.Context, c connection, args []string) (runID, sub
 func (a *app) logsCommand() *cobra.Command {
 	var follow, warningsOnly bool
 	command := &cobra.Command{
-		Use:   "logs [RUN] [TEAM | AGENT]",
-		Short: "Show a run's events, or a team's or an agent's with their transcripts",
-		Long:  "Show a run's events, or a team's or an agent's with their transcripts.\nA team is TASK/ARM/NUMBER and an agent TASK/ARM/NUMBER/SEAT, as `huddle status --agents` lists them.\nWith --json, each line is one entry.",
-		Args:  arguments(0, 2),
-		RunE: a.connected(reading, func(ctx context.Context, c connection, args []string) error {
+		Use:     "logs [RUN] [TEAM | AGENT]",
+		Short:   "Show a run's events, or a team's or an agent's with their transcripts",
+		Long:    "Show a run's events, or a team's or an agent's with their transcripts.\nA team is TASK/ARM/NUMBER and an agent TASK/ARM/NUMBER/SEAT, as `huddle status --agents` lists them.\nWith --json, each line is one entry.",
+		Example: example("logs --warnings", "logs -f bridge/flat/2/agent-1"),
+		Args:    arguments(0, 2),
+		RunE: a.connected(daemon.Reading, func(ctx context.Context, c connection, args []string) error {
 			runID, subject, err := runAndSubject(ctx, c, args)
 			if err != nil {
 				return err
@@ -119,22 +113,19 @@ func (a *app) logsCommand() *cobra.Command {
 
 func (a *app) forumCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "forum [RUN] TEAM",
-		Short: "Show every post of a team's forum",
-		Args:  arguments(1, 2),
-		RunE: a.connected(reading, func(ctx context.Context, c connection, args []string) error {
+		Use:     "forum [RUN] TEAM",
+		Short:   "Show every post of a team's forum",
+		Example: example("forum bridge/flat/2"),
+		Args:    arguments(1, 2),
+		RunE: a.connected(daemon.Reading, func(ctx context.Context, c connection, args []string) error {
 			runID, team, err := runAndSubject(ctx, c, args)
-			if err == nil && team == "" {
-				err = usageError("name a team, as TASK/ARM/NUMBER; `%s` lists them", a.commandLine("status", runID, "--agents"))
+			if err != nil {
+				return err
 			}
-			all := forumd.Reading{Posts: []forumd.Post{}}
-			for after := 0; err == nil; {
-				var page forumd.Reading
-				if page, err = c.Forum(ctx, runID, team, after); len(page.Posts) == 0 {
-					break
-				}
-				all.Posts, after = append(all.Posts, page.Posts...), page.Posts[len(page.Posts)-1].Number
+			if team == "" {
+				return usageError("name a team, as TASK/ARM/NUMBER; `%s` lists them", a.commandLine("status", runID, "--agents"))
 			}
+			all, err := c.Forum(ctx, runID, team)
 			return a.printOr(err, all, func() { fmt.Fprint(a.out, cmp.Or(plaintext.Clean(all.Text()), "No posts.\n")) })
 		}),
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
-func (a *app) scaffoldCommands() []*cobra.Command {
+func (a *app) newCommand() *cobra.Command {
 	var project scaffold.Project
 	command := &cobra.Command{
 		Use:   "new folder|python|go DIR",
@@ -24,7 +24,7 @@ func (a *app) scaffoldCommands() []*cobra.Command {
 			"  folder   a prompt and a grading script in any language, with no plugin code\n" +
 			"  python   a plugin on the Python SDK\n" +
 			"  go       a plugin in a Go module of its own",
-		Example:   "  huddle new folder factors\n  huddle new python words\n  huddle new go ring --topology --checkout ~/huddle",
+		Example:   example("new folder factors", "new python words", "new go ring --topology --checkout ~/huddle"),
 		ValidArgs: []string{scaffold.Folder, scaffold.Python, scaffold.Go},
 		Args:      arguments(2, 2),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -37,7 +37,7 @@ func (a *app) scaffoldCommands() []*cobra.Command {
 	}
 	command.Flags().BoolVar(&project.Topology, "topology", false, "write a topology, in place of a benchmark")
 	command.Flags().StringVar(&project.Checkout, "checkout", "", "the `folder` of a Huddle checkout to take the SDK from (default: one that is found, or else this version as published)")
-	return []*cobra.Command{command}
+	return command
 }
 
 // settleProject checks what was asked for, and finds the SDK.
@@ -55,6 +55,13 @@ func settleProject(project *scaffold.Project) error {
 	return err
 }
 
+// newResult is what `huddle new` wrote, and the commands to try it with.
+type newResult struct {
+	Dir   string   `json:"dir"`
+	Files []string `json:"files"`
+	Next  []string `json:"next"`
+}
+
 func (a *app) writeProject(project scaffold.Project) error {
 	files, err := project.Write()
 	if errors.Is(err, fs.ErrExist) {
@@ -63,7 +70,7 @@ func (a *app) writeProject(project scaffold.Project) error {
 	if err != nil {
 		return err
 	}
-	return a.print(map[string]any{"dir": project.Dir, "files": files, "next": project.Next()}, func() {
+	return a.print(newResult{project.Dir, files, project.Next()}, func() {
 		text := fmt.Sprintf("Wrote in %s: %s.\n", project.Dir, strings.Join(files, ", "))
 		if project.Way != scaffold.Folder {
 			text += fmt.Sprintf("The SDK comes from %s.\n", cmp.Or(project.Checkout, "the published Huddle "+project.Version+"; if that cannot be fetched, start again with --checkout"))

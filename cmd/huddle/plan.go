@@ -26,7 +26,8 @@ func (a *app) planCommand() *cobra.Command {
 		Short: "Say what an experiment will take and can detect, or which team size a pilot favours",
 		Long: "Say what an experiment will take and can detect, without starting anything.\n" +
 			"With --pilot or --scores, also say which of the team sizes tried is expected to do best.",
-		Args: arguments(0, 1),
+		Example: example("plan huddle.hcl", "plan --pilot latest --agents 100"),
+		Args:    arguments(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := flags.check(command.Flags().Changed, len(args) > 0); err != nil {
 				return err
@@ -43,7 +44,7 @@ func (a *app) planCommand() *cobra.Command {
 		},
 	}
 	flags.file.add(command, true)
-	command.Flags().StringVar(&flags.pilot, "pilot", "", "learn from this earlier `run`")
+	command.Flags().StringVar(&flags.pilot, "pilot", "", "learn from this earlier `run`, or from one saved by report --format input")
 	command.Flags().StringVar(&flags.scores, "scores", "", "learn from a CSV `file` with task,arm,team_size,score; - is standard input")
 	command.Flags().BoolVar(&flags.minimize, "minimize", false, "lower scores in that file are better")
 	command.Flags().IntVar(&flags.agents, "agents", 0, "the `budget` of agents to choose a team size for (default: that of FILE)")
@@ -92,11 +93,8 @@ func (a *app) planRequest(ctx context.Context, flags planFlags, args []string) (
 		request.Pilot = new(report.Input)
 		*request.Pilot, err = readScores(flags.scores, flags.minimize)
 	case flags.pilot != "":
-		err = a.with(ctx, reading, func(c connection) error {
-			input, err := c.ReportInput(ctx, flags.pilot)
-			request.Pilot = &input
-			return err
-		})
+		request.Pilot = new(report.Input)
+		*request.Pilot, err = a.readRuns(ctx, []string{flags.pilot})
 	}
 	return request, err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/huddle/huddle/core/daemon"
 	"github.com/huddle/huddle/core/report"
 	"github.com/huddle/huddle/core/report/render"
 	"github.com/huddle/huddle/core/report/scorefile"
@@ -34,6 +35,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Short: "Compare the arms of a run, of several pooled, or of a file of scores",
 		Long: "Compare the arms of a run (by default the latest), of several pooled, or of a file of scores.\n" +
 			"A FILE is a run from another host, saved there with --format input.",
+		Example: example("report", "report --scores scores.csv --json"),
 		RunE: func(command *cobra.Command, args []string) error {
 			target, err := render.ChooseTarget(format, out, a.json, append(slices.Clone(args), source.scores))
 			if err != nil {
@@ -110,7 +112,7 @@ func (a *app) readRuns(ctx context.Context, names []string) (report.Input, error
 		if namesFile(name) {
 			inputs[i], err = readFile(name, report.ReadInput)
 		} else {
-			err = a.with(ctx, reading, func(c connection) (err error) {
+			err = a.with(ctx, daemon.Reading, func(c connection) (err error) {
 				inputs[i], err = c.ReportInput(ctx, name)
 				return err
 			})

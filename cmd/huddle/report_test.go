@@ -20,6 +20,10 @@ func TestARunSavedOnOneHostIsPooledOnAnother(t *testing.T) {
 		t.Errorf("the file gives another report: %s", got)
 	}
 
+	if got := there.Must("plan", "--pilot", "a.json", "--agents", "8"); got != here.Must("plan", "--pilot", "latest", "--agents", "8") {
+		t.Errorf("the file gives other advice: %s", got)
+	}
+
 	// The same run under another id stands for a second one.
 	other := strings.ReplaceAll(saved, own.Run, "other")
 	here.Write("b.json", other)

@@ -13,6 +13,8 @@ import (
 
 	"github.com/huddle/huddle/core/api"
 	"github.com/huddle/huddle/core/console"
+	"github.com/huddle/huddle/core/daemon"
+	"github.com/huddle/huddle/core/export"
 	"github.com/huddle/huddle/core/pace"
 	"github.com/huddle/huddle/core/pluginhost"
 	"github.com/huddle/huddle/core/report"
@@ -26,10 +28,11 @@ func (a *app) runCommand() *cobra.Command {
 	var detach bool
 	var dashboard string
 	command := &cobra.Command{
-		Use:   "run FILE",
-		Short: "Run an experiment to its end, and report",
-		Long:  "Run an experiment to its end, and report. Ctrl-C pauses it.\nIf a daemon serves the data directory, the run is the daemon's.",
-		Args:  arguments(1, 1),
+		Use:     "run FILE",
+		Short:   "Run an experiment to its end, and report",
+		Long:    "Run an experiment to its end, and report. Ctrl-C pauses it.\nIf a daemon serves the data directory, the run is the daemon's.",
+		Example: example("run huddle.hcl", "run huddle.hcl --var agents=100 --detach"),
+		Args:    arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			source, diagnostics := config.Read(args[0])
 			if diagnostics.HasErrors() {
@@ -58,9 +61,9 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) start(ctx context.Context, request api.StartRequest, detach bool, dashboard string) error {
-	how := creating
+	how := daemon.Creating
 	if detach {
-		how = detaching
+		how = daemon.Detaching
 	}
 	return a.withDashboard(ctx, how, dashboard, func(c connection) error {
 		run, err := c.Start(ctx, request, a.say)
@@ -82,7 +85,7 @@ func (a *app) start(ctx context.Context, request api.StartRequest, detach bool, 
 // watch shows a run's progress, and returns nil once it has ended. An interrupt pauses it.
 func (a *app) watch(ctx context.Context, c connection, runID string) error {
 	status, err := console.Watch(ctx, c.Client, runID, a.log)
-	for err == nil && c.isDaemon && status.State == store.RunPaused {
+	for err == nil && c.local.Borrowed && status.State == store.RunPaused {
 		if status, err = a.awaitRelease(ctx, c, runID); err != nil || status.State == store.RunPaused && !status.AutoResume {
 			break
 		}
@@ -111,9 +114,15 @@ func (a *app) awaitRelease(ctx context.Context, c connection, runID string) (api
 	return c.Status(ctx, runID)
 }
 
+// runResult is what a command that stays to a run's end prints.
+type runResult struct {
+	*report.Report
+	Exported []export.Submission `json:"exported"`
+}
+
 // seeThrough watches a run to its end, reports on it, and writes out the best of each task.
 func (a *app) seeThrough(ctx context.Context, c connection, runID string) error {
-	if c.isDaemon {
+	if c.local.Borrowed {
 		if err := c.local.ServeDashboard(c.dashboard); err != nil {
 			a.say(fmt.Sprintf("The run goes on without a dashboard: %v.", err))
 		}
@@ -126,19 +135,15 @@ func (a *app) seeThrough(ctx context.Context, c connection, runID string) error 
 	if err != nil {
 		return err
 	}
-	best := []exported{}
+	best := []export.Submission{}
 	if a.address == "" {
-		if best, err = exportBest(ctx, c.Client, runID, api.Among{}, a.bestFolder(runID), true); err != nil {
+		if best, err = export.Best(ctx, c.Client, runID, api.Among{}, a.bestFolder(runID), true); err != nil {
 			a.say(fmt.Sprintf("The best submissions could not be written out: %v. Try `%s`.", err, a.commandLine("export", runID)))
 		}
 	}
-	outcome := struct {
-		*report.Report
-		Exported []exported `json:"exported"`
-	}{results, best}
-	err = a.print(outcome, func() {
+	err = a.print(runResult{results, best}, func() {
 		fmt.Fprintln(a.out, render.Text(results))
-		a.writeExported(best)
+		console.WriteExported(a.out, best)
 	})
 	if err == nil && results.State == string(store.RunDone) && !results.AnyScored() {
 		err = fmt.Errorf("every team was lost; `%s` says why", a.commandLine("logs", runID))

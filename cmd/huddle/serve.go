@@ -24,9 +24,10 @@ func (a *app) serveCommand() *cobra.Command {
 	var format, level, dashboard string
 	var exitWhenIdle bool
 	command := &cobra.Command{
-		Use:   "serve",
-		Short: "Be the daemon of a data directory, and go on with the runs that the last one left",
-		Args:  arguments(0, 0),
+		Use:     "serve",
+		Short:   "Be the daemon of a data directory, and go on with the runs that the last one left",
+		Example: example("serve", "serve --listen 127.0.0.1:7070 --token-file token"),
+		Args:    arguments(0, 0),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			options := a.daemonOptions()
 			if options.Log, err = a.logger(format, level); err != nil {
@@ -41,6 +42,7 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&tcp.Address, "listen", "", "also serve on `HOST:PORT`; needs a token, and TLS unless it is loopback")
+	flags.StringVar(&a.tokenFile, "token-file", "", "the `file` with the token for --listen (default $HUDDLE_TOKEN)")
 	addDashboardFlag(command, &dashboard)
 	flags.StringVar(&tcp.CertFile, "tls-cert", "", "the PEM `file` with the TLS certificate")
 	flags.StringVar(&tcp.KeyFile, "tls-key", "", "the PEM `file` with its key")

@@ -14,6 +14,7 @@ import (
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/scheduler"
 	"github.com/huddle/huddle/core/shellwords"
+	"github.com/huddle/huddle/core/terminal"
 )
 
 // signalledStatus plus a signal's number is the exit status of what it ended.
@@ -27,7 +28,7 @@ func (a *app) shellCommand() *cobra.Command {
 		Short: "Open a task's sandbox as an agent would see it",
 		Long: "Open a task's sandbox as an agent would see it, and remove it afterwards.\n" +
 			"In it, `prompt` shows what agents are told, and `submit` grades the workspace.\nThe exit status is the shell's, or the command's.",
-		Example: "  huddle shell task.hcl\n  huddle shell task.hcl --task bridge -- prompt\n  huddle shell task.hcl -- 'cat > design.csv && submit' < design.csv",
+		Example: example("shell task.hcl", "shell task.hcl --task bridge -- prompt", "shell task.hcl -- 'cat > design.csv && submit' < design.csv"),
 		Args: func(command *cobra.Command, args []string) error {
 			if dash := command.ArgsLenAtDash(); dash >= 0 {
 				args = args[:dash]
@@ -65,10 +66,10 @@ func (a *app) shell(ctx context.Context, plan *experiment.Plan, task *experiment
 	}
 	status := 0
 	err := scheduler.Rehearse(ctx, plan, task, a.say, func(r *scheduler.Rehearsal) (err error) {
-		if script == "" && hasTerminal() {
+		if script == "" && terminal.Interactive() {
 			a.say(fmt.Sprintf("This is the sandbox of task %q. `prompt` shows what agents are told, and `submit` grades the workspace.\nIt is removed, with its files, when you exit.", task.Name))
 		}
-		status, err = a.attach(ctx, r.Box, script)
+		status, err = terminal.Attach(ctx, r.Box, script, a.out, a.log)
 		return err
 	})
 	if caught, ok := errors.AsType[signalled](err); ok {

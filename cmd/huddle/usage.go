@@ -6,15 +6,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/huddle/huddle/core/console"
+	"github.com/huddle/huddle/core/daemon"
 )
 
 func (a *app) usageCommand() *cobra.Command {
 	var byAgent bool
 	command := &cobra.Command{
-		Use:   "usage [RUN]",
-		Short: "Show the tokens, model time and dollars that a run has taken",
-		Args:  arguments(0, 1),
-		RunE: a.connected(reading, func(ctx context.Context, c connection, args []string) error {
+		Use:     "usage [RUN]",
+		Short:   "Show the tokens, model time and dollars that a run has taken",
+		Example: example("usage", "usage gmwe --agents"),
+		Args:    arguments(0, 1),
+		RunE: a.connected(daemon.Reading, func(ctx context.Context, c connection, args []string) error {
 			used, err := c.Usage(ctx, optional(args, 0), byAgent)
 			return a.printOr(err, used, func() { console.WriteUsage(a.out, used) })
 		}),

@@ -12,8 +12,11 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/huddle/huddle/core/gpu"
+	"github.com/huddle/huddle/core/report"
 	"github.com/huddle/huddle/core/scheduler"
 	"github.com/huddle/huddle/core/store"
+	"github.com/huddle/huddle/core/usage"
 	"github.com/huddle/huddle/forumd"
 )
 
@@ -150,20 +153,66 @@ func (c *Client) Log(ctx context.Context, run, subject, after string, warningsOn
 	return call[LogPage](ctx, c, http.MethodGet, runPath(run, "/log", query), nil)
 }
 
-// Forum returns a page of a team's posts after a number.
-func (c *Client) Forum(ctx context.Context, run, team string, after int) (forumd.Reading, error) {
-	return call[forumd.Reading](ctx, c, http.MethodGet, runPath(run, "/forum", url.Values{"team": {team}, "after": {strconv.Itoa(after)}}), nil)
+// Forum returns every post of a team.
+func (c *Client) Forum(ctx context.Context, run, team string) (forumd.Reading, error) {
+	all := forumd.Reading{Posts: []forumd.Post{}}
+	for after := 0; ; {
+		page, err := call[forumd.Reading](ctx, c, http.MethodGet, runPath(run, "/forum", url.Values{"team": {team}, "after": {strconv.Itoa(after)}}), nil)
+		if err != nil || len(page.Posts) == 0 {
+			return all, err
+		}
+		all.Posts, after = append(all.Posts, page.Posts...), page.Posts[len(page.Posts)-1].Number
+	}
 }
 
 // Among narrows an export. An empty field is no restriction.
 type Among struct{ Task, Arm, Team string }
 
+func (a Among) query() url.Values {
+	return url.Values{"task": {a.Task}, "arm": {a.Arm}, "team": {a.Team}}
+}
+
 // Best lists the best submission of each task that has one.
 func (c *Client) Best(ctx context.Context, run string, among Among) ([]store.Entrant, error) {
-	return call[[]store.Entrant](ctx, c, http.MethodGet, runPath(run, "/best", url.Values{"task": {among.Task}, "arm": {among.Arm}, "team": {among.Team}}), nil)
+	return call[[]store.Entrant](ctx, c, http.MethodGet, runPath(run, "/best", among.query()), nil)
 }
 
 // Files returns a submission as a tar archive.
 func (c *Client) Files(ctx context.Context, run string, submission int64) (io.ReadCloser, error) {
 	return c.send(ctx, http.MethodGet, runPath(run, fmt.Sprintf("/submissions/%d/files", submission), nil), "application/x-tar", nil)
+}
+
+// GPUs shows the cards of the daemon's host, their holders and the queue.
+func (c *Client) GPUs(ctx context.Context) (gpu.Status, error) {
+	return call[gpu.Status](ctx, c, http.MethodGet, "/v1/gpus", nil)
+}
+
+// ClearQuarantine lets a card be leased again.
+func (c *Client) ClearQuarantine(ctx context.Context, uuid string) (gpu.Status, error) {
+	return call[gpu.Status](ctx, c, http.MethodDelete, "/v1/gpus/"+url.PathEscape(uuid)+"/quarantine", nil)
+}
+
+// Report compares a run's arms.
+func (c *Client) Report(ctx context.Context, run string) (*report.Report, error) {
+	return call[*report.Report](ctx, c, http.MethodGet, runPath(run, "/report", nil), nil)
+}
+
+// ReportInput returns all that a run's report is built from.
+func (c *Client) ReportInput(ctx context.Context, run string) (report.Input, error) {
+	return call[report.Input](ctx, c, http.MethodGet, runPath(run, "/report-input", nil), nil)
+}
+
+// Usage says what a run has taken of its models, and what that cost.
+func (c *Client) Usage(ctx context.Context, run string, byAgent bool) (*usage.Report, error) {
+	return call[*usage.Report](ctx, c, http.MethodGet, runPath(run, "/usage", url.Values{"agents": {strconv.FormatBool(byAgent)}}), nil)
+}
+
+// Trajectories names the agents that have a trajectory.
+func (c *Client) Trajectories(ctx context.Context, run string, among Among) ([]string, error) {
+	return call[[]string](ctx, c, http.MethodGet, runPath(run, "/trajectories", among.query()), nil)
+}
+
+// Trajectory returns an agent's transcript and usage as an ATIF document.
+func (c *Client) Trajectory(ctx context.Context, run, agent string) (io.ReadCloser, error) {
+	return c.send(ctx, http.MethodGet, runPath(run, "/trajectory", url.Values{"agent": {agent}}), "application/json", nil)
 }

@@ -128,7 +128,11 @@ func (s Server) stop(r *http.Request, run store.Run) (any, error) {
 }
 
 func (s Server) remove(r *http.Request, run store.Run) (any, error) {
-	return s.brief(run), s.Scheduler.Remove(r.Context(), run.ID, r.URL.Query().Get("force") == "true")
+	force, err := isSet(r, "force")
+	if err != nil {
+		return nil, err
+	}
+	return s.brief(run), s.Scheduler.Remove(r.Context(), run.ID, force)
 }
 
 func (s Server) sweep(r *http.Request) (any, error) { return s.Scheduler.Sweep(r.Context()) }

@@ -17,6 +17,53 @@ func (s Server) metrics() http.Handler {
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
+const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
+
+// series is a metric, and how to read it from a T.
+type series[T any] struct {
+	name string
+	kind prometheus.ValueType
+	help string
+	// read gives nil where there is no value yet.
+	read func(T) *float64
+}
+
+func number[N int | int64](n N) *float64 { return new(float64(n)) }
+
+// family is the series that share their labels.
+type family[T any] struct {
+	labels []string
+	series []series[T]
+}
+
+func (f family[T]) emit(out chan<- prometheus.Metric, from T, labels ...string) {
+	for _, s := range f.series {
+		if value := s.read(from); value != nil {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(s.name, s.help, f.labels, nil), s.kind, *value, labels...)
+		}
+	}
+}
+
+var stateMetrics = family[int]{[]string{"state"}, []series[int]{{"huddle_runs", gauge, "Runs in each state.", number[int]}}}
+
+var runMetrics = family[Status]{[]string{"run"}, []series[Status]{
+	{"huddle_run_clock_seconds", gauge, "Time for which the run has not been paused.", func(s Status) *float64 { return &s.ClockSeconds }},
+	{"huddle_run_pauses_total", counter, "Times that the run's clock has stopped.", func(s Status) *float64 { return number(len(s.Pauses)) }},
+	{"huddle_agents_stalled", gauge, "Working agents that have completed no action for too long.", func(s Status) *float64 { return number(len(s.Stalled)) }},
+}}
+
+var armMetrics = family[store.ArmProgress]{[]string{"run", "task", "arm"}, []series[store.ArmProgress]{
+	{"huddle_teams", gauge, "Teams in the plan.", func(a store.ArmProgress) *float64 { return number(a.Teams) }},
+	{"huddle_teams_done", gauge, "Teams that have their result.", func(a store.ArmProgress) *float64 { return number(a.TeamsDone) }},
+	{"huddle_agents_working", gauge, "Agents at work.", func(a store.ArmProgress) *float64 { return number(a.Working) }},
+	{"huddle_turns_total", counter, "Replies from the model.", func(a store.ArmProgress) *float64 { return number(a.Turns) }},
+	{"huddle_tokens_total", counter, "Prompt and completion tokens.", func(a store.ArmProgress) *float64 { return number(a.Tokens) }},
+	{"huddle_posts_total", counter, "Forum posts.", func(a store.ArmProgress) *float64 { return number(a.Posts) }},
+	{"huddle_submissions_total", counter, "Submissions of every kind.", func(a store.ArmProgress) *float64 { return number(a.Submissions) }},
+	{"huddle_submissions_ungraded", gauge, "Submissions that await a verdict.", func(a store.ArmProgress) *float64 { return number(a.Ungraded) }},
+	{"huddle_best_score", gauge, "The best valid score so far.", func(a store.ArmProgress) *float64 { return a.Best }},
+}}
+
 // runCollector reads its figures from the store at each scrape, so they survive
 // a restart. Only runs that have not ended get series of their own.
 type runCollector struct{ Server }
@@ -31,16 +78,11 @@ func (c runCollector) Collect(out chan<- prometheus.Metric) {
 }
 
 func (c runCollector) collect(ctx context.Context, out chan<- prometheus.Metric) error {
-	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
-	var labels prometheus.Labels
-	emit := func(name string, kind prometheus.ValueType, value float64, help string) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("huddle_"+name, help, nil, labels), kind, value)
-	}
 	runs, err := c.Store.Runs(ctx)
 	if err != nil {
 		return err
 	}
-	states := map[store.RunState]float64{store.RunRunning: 0, store.RunPaused: 0, store.RunDone: 0, store.RunStopped: 0}
+	states := map[store.RunState]int{store.RunRunning: 0, store.RunPaused: 0, store.RunDone: 0, store.RunStopped: 0}
 	for _, run := range runs {
 		if states[c.brief(run).State]++; run.State.Ended() {
 			continue
@@ -49,28 +91,13 @@ func (c runCollector) collect(ctx context.Context, out chan<- prometheus.Metric)
 		if err != nil {
 			return err
 		}
-		labels = prometheus.Labels{"run": run.ID}
-		emit("run_clock_seconds", counter, status.ClockSeconds, "Time for which the run has not been paused.")
-		emit("run_pauses_total", counter, float64(len(status.Pauses)), "Times that the run's clock has stopped.")
-		emit("agents_stalled", gauge, float64(len(status.Stalled)), "Working agents that have completed no action for too long.")
+		runMetrics.emit(out, status, run.ID)
 		for _, arm := range status.Arms {
-			labels = prometheus.Labels{"run": run.ID, "task": arm.Task, "arm": arm.Arm}
-			emit("teams", gauge, float64(arm.Teams), "Teams in the plan.")
-			emit("teams_done", gauge, float64(arm.TeamsDone), "Teams that have their result.")
-			emit("agents_working", gauge, float64(arm.Working), "Agents at work.")
-			emit("turns_total", counter, float64(arm.Turns), "Replies from the model.")
-			emit("tokens_total", counter, float64(arm.Tokens), "Prompt and completion tokens.")
-			emit("posts_total", counter, float64(arm.Posts), "Forum posts.")
-			emit("submissions_total", counter, float64(arm.Submissions), "Submissions of every kind.")
-			emit("submissions_ungraded", gauge, float64(arm.Ungraded), "Submissions that await a verdict.")
-			if arm.Best != nil {
-				emit("best_score", gauge, *arm.Best, "The best valid score so far.")
-			}
+			armMetrics.emit(out, arm, run.ID, arm.Task, arm.Arm)
 		}
 	}
 	for state, count := range states {
-		labels = prometheus.Labels{"state": string(state)}
-		emit("runs", gauge, count, "Runs in each state.")
+		stateMetrics.emit(out, count, string(state))
 	}
 	return nil
 }

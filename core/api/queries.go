@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/scheduler"
 	"github.com/huddle/huddle/core/store"
 	"github.com/huddle/huddle/forumd"
@@ -76,9 +77,13 @@ func (s Server) agents(r *http.Request, run store.Run) (any, error) {
 }
 
 func (s Server) log(r *http.Request, run store.Run) (any, error) {
+	warningsOnly, err := isSet(r, "warnings")
+	if err != nil {
+		return nil, err
+	}
 	parameters := r.URL.Query()
-	query := store.LogQuery{RunID: run.ID, WarningsOnly: parameters.Get("warnings") == "true", Limit: pageSize}
-	_, err := fmt.Sscanf(cmp.Or(parameters.Get("after"), "0.0"), "%d.%d", &query.After.Event, &query.After.Message)
+	query := store.LogQuery{RunID: run.ID, WarningsOnly: warningsOnly, Limit: pageSize}
+	_, err = fmt.Sscanf(cmp.Or(parameters.Get("after"), "0.0"), "%d.%d", &query.After.Event, &query.After.Message)
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "after must be the next of an earlier page")
 	}
@@ -103,20 +108,29 @@ func (s Server) forum(r *http.Request, run store.Run) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	teams, err := s.Store.Teams(ctx, run.ID)
-	i := slices.IndexFunc(teams, func(t store.Team) bool { return t.ID == about.TeamID })
+	team, forum, err := FindForum(ctx, s.Store, run.ID, plan, about.TeamID)
+	if err != nil {
+		return nil, err
+	}
+	if !team.Seats.HaveForum() {
+		return nil, refuse(http.StatusNotFound, "%s is one agent, so it has no forum", team.Name)
+	}
+	return forum.Overview(ctx, after, pageSize)
+}
+
+// FindForum opens the forum of a run's team for the operator to read, or gives [store.ErrNotFound].
+func FindForum(ctx context.Context, db *store.Store, runID string, plan *experiment.Plan, teamID int64) (store.Team, *forumd.Forum, error) {
+	teams, err := db.Teams(ctx, runID)
+	i := slices.IndexFunc(teams, func(t store.Team) bool { return t.ID == teamID })
 	if i < 0 {
-		return nil, cmp.Or(err, store.ErrNotFound)
+		return store.Team{}, nil, cmp.Or(err, store.ErrNotFound)
 	}
 	team := teams[i]
 	if team.Seats == nil {
 		team.Seats = plan.Arm(team.Arm).Seats
 	}
-	if !team.Seats.HaveForum() {
-		return nil, refuse(http.StatusNotFound, "%s is one agent, so it has no forum", team.Name)
-	}
-	return forumd.New(s.Store, forumd.Team{
+	return team, forumd.New(db, forumd.Team{
 		ID: team.ID, Seats: team.Seats, Start: func() time.Duration { return team.Start },
-		Scores: func(ctx context.Context) (map[string]float64, error) { return s.Store.ShownScores(ctx, team.ID) },
-	}).Overview(ctx, after, pageSize)
+		Scores: func(ctx context.Context) (map[string]float64, error) { return db.ShownScores(ctx, team.ID) },
+	}), nil
 }

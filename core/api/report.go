@@ -1,10 +1,7 @@
 package api
 
 import (
-	"context"
-	"fmt"
 	"net/http"
-	"net/url"
 
 	"github.com/huddle/huddle/core/report"
 	"github.com/huddle/huddle/core/report/gather"
@@ -29,18 +26,4 @@ func (s Server) report(r *http.Request, run store.Run) (any, error) {
 	}
 	input.Above = above
 	return report.Build(input), nil
-}
-
-// Report compares a run's arms, and says on how many tasks they score above each threshold.
-func (c *Client) Report(ctx context.Context, run string, above ...float64) (*report.Report, error) {
-	query := url.Values{}
-	for _, threshold := range above {
-		query.Add("above", fmt.Sprint(threshold))
-	}
-	return call[*report.Report](ctx, c, http.MethodGet, runPath(run, "/report", query), nil)
-}
-
-// ReportInput returns all that a run's report is built from.
-func (c *Client) ReportInput(ctx context.Context, run string) (report.Input, error) {
-	return call[report.Input](ctx, c, http.MethodGet, runPath(run, "/report-input", nil), nil)
 }

@@ -167,3 +167,26 @@ func decode(r *http.Request, into any) error {
 	_, _ = io.Copy(io.Discard, r.Body) // Only at its end is a caller's going away noticed.
 	return nil
 }
+
+// jsonStream is a reply that is too large to hold.
+type jsonStream func(io.Writer) error
+
+func (s Server) writeStream(w http.ResponseWriter, r *http.Request, write jsonStream) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if err := write(w); err != nil {
+		if r.Context().Err() == nil {
+			s.Log.Error("a request failed", "route", r.Pattern, "error", err)
+		}
+		panic(http.ErrAbortHandler) // Half a document must not look whole.
+	}
+}
+
+// isSet reads a parameter that is true, false or absent.
+func isSet(r *http.Request, name string) (bool, error) {
+	value := r.URL.Query().Get(name)
+	if value != "" && value != "true" && value != "false" {
+		return false, refuse(http.StatusBadRequest, "%s is %.20q; give true or false", name, value)
+	}
+	return value == "true", nil
+}

@@ -2,28 +2,11 @@ package api
 
 import (
 	"cmp"
-	"context"
-	"io"
 	"net/http"
-	"net/url"
 
 	"github.com/huddle/huddle/core/atif"
 	"github.com/huddle/huddle/core/store"
 )
-
-// jsonStream is a reply that is too large to hold.
-type jsonStream func(io.Writer) error
-
-func (s Server) writeStream(w http.ResponseWriter, r *http.Request, write jsonStream) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if err := write(w); err != nil {
-		if r.Context().Err() == nil {
-			s.Log.Error("a request failed", "route", r.Pattern, "error", err)
-		}
-		panic(http.ErrAbortHandler) // Half a document must not look whole.
-	}
-}
 
 // trajectories names the agents that have one.
 func (s Server) trajectories(r *http.Request, run store.Run) (any, error) {
@@ -64,14 +47,4 @@ func (s Server) trajectory(r *http.Request, run store.Run) (any, error) {
 		Run: run.ID, Runtime: arm.Runtime.Name, Version: cmp.Or(arm.Runtime.Version, "huddle "+huddleVersion),
 		Model: plan.Models[arm.Model], Agent: used[0], Messages: s.Store.Transcript(ctx, agent.AgentID),
 	}.Write), nil
-}
-
-// Trajectories names the agents that have a trajectory.
-func (c *Client) Trajectories(ctx context.Context, run string, among Among) ([]string, error) {
-	return call[[]string](ctx, c, http.MethodGet, runPath(run, "/trajectories", url.Values{"task": {among.Task}, "arm": {among.Arm}, "team": {among.Team}}), nil)
-}
-
-// Trajectory returns an agent's transcript and usage as an ATIF document.
-func (c *Client) Trajectory(ctx context.Context, run, agent string) (io.ReadCloser, error) {
-	return c.send(ctx, http.MethodGet, runPath(run, "/trajectory", url.Values{"agent": {agent}}), "application/json", nil)
 }

@@ -1,11 +1,12 @@
 // Package api is the operator's HTTP API, and a client for it. Every command
-// goes through it, whether or not a daemon is running. openapi.yaml describes it.
+// on a run goes through it, whether or not a daemon is running. openapi.yaml describes it.
 package api
 
 import (
 	"time"
 
 	"github.com/huddle/huddle/core/store"
+	"github.com/huddle/huddle/hcl/config"
 )
 
 // Daemon describes whatever answers.
@@ -74,7 +75,7 @@ type Error struct {
 	Status  int    `json:"status"`
 	Message string `json:"error"`
 	// Diagnostics is set for a configuration with mistakes.
-	Diagnostics any `json:"diagnostics,omitempty"`
+	Diagnostics config.Diagnostics `json:"diagnostics,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -35,12 +35,12 @@ func span(seconds float64) string {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
 }
 
-// Score formats a score that may be absent.
-func Score(score *float64) string {
-	if score == nil {
+// score formats a score that may be absent.
+func score(value *float64) string {
+	if value == nil {
 		return "-"
 	}
-	return strconv.FormatFloat(*score, 'g', 6, 64)
+	return strconv.FormatFloat(*value, 'g', 6, 64)
 }
 
 func count[N int | int64](n N) string {

@@ -45,7 +45,7 @@ func WriteStatus(w io.Writer, status api.Status) {
 	rows := [][]string{{"TASK", "ARM", "DONE", "WORKING", "TURNS", "TOKENS", "POSTS", "GRADED", "BEST", "LEFT"}}
 	provisional := false
 	for _, arm := range status.Arms {
-		best := Score(arm.Best)
+		best := score(arm.Best)
 		if arm.Provisional && arm.Best != nil {
 			best, provisional = "~"+best, true
 		}
@@ -95,7 +95,7 @@ func WriteAgents(w io.Writer, agents []store.AgentProgress) {
 		if agent.State == store.Working {
 			idle = span(agent.IdleSeconds)
 		}
-		rows = append(rows, []string{agent.Name, state, count(agent.Turns), count(agent.Tokens), count(agent.Submissions), Score(agent.Best), idle, count(agent.Restarts), agent.Note})
+		rows = append(rows, []string{agent.Name, state, count(agent.Turns), count(agent.Tokens), count(agent.Submissions), score(agent.Best), idle, count(agent.Restarts), agent.Note})
 	}
 	WriteTable(w, rows)
 }

@@ -1,9 +1,11 @@
-package main
+// Package terminal joins this program's input and output to a sandbox.
+package terminal
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -16,10 +18,11 @@ import (
 
 const inputBytes = 32 << 10
 
-func hasTerminal() bool { return term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) }
+// Interactive reports whether both standard input and standard output are a terminal.
+func Interactive() bool { return term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) }
 
-// attach joins this program's input and output to a script in a sandbox, or else to a shell, and returns its exit status.
-func (a *app) attach(ctx context.Context, box *sandbox.Box, script string) (int, error) {
+// Attach runs a script in a sandbox, or else a shell, on standard input, and returns its exit status.
+func Attach(ctx context.Context, box *sandbox.Box, script string, stdout, stderr io.Writer) (int, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	inputs := make(chan guest.Input)
@@ -32,7 +35,7 @@ func (a *app) attach(ctx context.Context, box *sandbox.Box, script string) (int,
 		}
 	}
 	request := guest.Attach{Command: script}
-	if hasTerminal() {
+	if Interactive() {
 		resized := make(chan os.Signal, 1)
 		signal.Notify(resized, syscall.SIGWINCH)
 		defer signal.Stop(resized)
@@ -49,7 +52,7 @@ func (a *app) attach(ctx context.Context, box *sandbox.Box, script string) (int,
 		}()
 	}
 	go readInput(send)
-	outcome, err := box.Attach(ctx, request, inputs, func(output guest.Output) error { return a.show(ctx, output) })
+	outcome, err := box.Attach(ctx, request, inputs, func(output guest.Output) error { return show(ctx, output, stdout, stderr) })
 	if err != nil {
 		return 0, fmt.Errorf("the shell was cut off: %w", err)
 	}
@@ -57,10 +60,10 @@ func (a *app) attach(ctx context.Context, box *sandbox.Box, script string) (int,
 }
 
 // show gives up when ctx ends, so that a reader who has stopped reading cannot keep a sandbox alive.
-func (a *app) show(ctx context.Context, output guest.Output) error {
-	to, data := a.out, output.Stdout
+func show(ctx context.Context, output guest.Output, stdout, stderr io.Writer) error {
+	to, data := stdout, output.Stdout
 	if len(output.Stderr) > 0 {
-		to, data = a.log, output.Stderr
+		to, data = stderr, output.Stderr
 	}
 	written := make(chan error, 1)
 	go func() {

@@ -1,12 +1,12 @@
 package web
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/huddle/huddle/core/api"
 )
 
 // contentPolicy allows no inline code, no other origin, and no way to turn a string into markup.
@@ -45,11 +45,6 @@ func cannotBeRebound(host string) bool {
 	return err == nil || strings.EqualFold(name, "localhost")
 }
 
-func bears(r *http.Request, token string) bool {
-	got, want := sha256.Sum256([]byte(r.Header.Get("Authorization"))), sha256.Sum256([]byte("Bearer "+token))
-	return token != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1
-}
-
 func refuseToken(w http.ResponseWriter) {
 	w.Header().Set("WWW-Authenticate", "Bearer")
 	refuse(w, http.StatusUnauthorized, "the token is missing or wrong; the dashboard has a new one each time that Huddle starts")
@@ -57,7 +52,7 @@ func refuseToken(w http.ResponseWriter) {
 
 func (d *dashboard) signedIn(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !bears(r, d.Token) {
+		if !api.Bears(r, d.Token) {
 			refuseToken(w)
 			return
 		}
@@ -67,7 +62,7 @@ func (d *dashboard) signedIn(next http.Handler) http.Handler {
 
 // signIn gives the dashboard's token for either, so that a browser never keeps the API's, which can run programs.
 func (d *dashboard) signIn(w http.ResponseWriter, r *http.Request) {
-	if !bears(r, d.Token) && !bears(r, d.APIToken) {
+	if !api.Bears(r, d.Token) && !api.Bears(r, d.APIToken) {
 		refuseToken(w)
 		return
 	}

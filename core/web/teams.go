@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
-	"time"
 
+	"github.com/huddle/huddle/core/api"
 	"github.com/huddle/huddle/core/store"
 	"github.com/huddle/huddle/forumd"
 )
@@ -32,16 +31,8 @@ func (d *dashboard) team(ctx context.Context, r request) (any, error) {
 }
 
 func (d *dashboard) forum(ctx context.Context, r request) (*forumd.Forum, error) {
-	teams, err := d.Store.Teams(ctx, r.run.ID)
-	i := slices.IndexFunc(teams, func(t store.Team) bool { return t.ID == r.id() })
-	if i < 0 {
-		return nil, r.lacks(cmp.Or(err, store.ErrNotFound), "team")
-	}
-	team := teams[i]
-	if team.Seats == nil {
-		team.Seats = r.plan.Arm(team.Arm).Seats
-	}
-	return forumd.New(d.Store, forumd.Team{ID: team.ID, Seats: team.Seats, Start: func() time.Duration { return team.Start }}), nil
+	_, forum, err := api.FindForum(ctx, d.Store, r.run.ID, r.plan, r.id())
+	return forum, r.lacks(err, "team")
 }
 
 func (d *dashboard) threads(ctx context.Context, r request) (any, error) {

@@ -237,19 +237,14 @@ func (r *run) auditScore(team string, members []witness, score float64) {
 
 func (r *run) auditForum(team string, members []witness) {
 	numbers := map[string]string{}
-	for after := 0; ; {
-		page := must(r.campaign, func(client *api.Client, ctx context.Context) (forumd.Reading, error) {
-			return client.Forum(ctx, r.id, team, after)
-		})
-		if len(page.Posts) == 0 {
-			break
+	all := must(r.campaign, func(client *api.Client, ctx context.Context) (forumd.Reading, error) {
+		return client.Forum(ctx, r.id, team)
+	})
+	for _, post := range all.Posts {
+		if numbers[post.Title] != "" {
+			r.T.Errorf("%s: post %s is doubled", team, post.Title)
 		}
-		for _, post := range page.Posts {
-			if numbers[post.Title] != "" {
-				r.T.Errorf("%s: post %s is doubled", team, post.Title)
-			}
-			numbers[post.Title], after = strconv.Itoa(post.Number), post.Number
-		}
+		numbers[post.Title] = strconv.Itoa(post.Number)
 	}
 	for _, w := range members {
 		for i, output := range w.seen.Outputs {

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/huddle/huddle/core/console"
+	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/scheduler"
+	"github.com/huddle/huddle/hcl/config"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	flags := fileFlags{partial: true}
+	command := &cobra.Command{
+		Use:   "doctor FILE",
+		Short: "Check the tasks, engine, images, models, graders, disk and capacity that a run would need",
+		Long: "Check what a run would need, and list all that is missing, for every experiment unless one is named.\n" +
+			"Images are fetched, and graders tried, only once nothing else is wrong.",
+		Example: example("doctor huddle.hcl", "doctor huddle.hcl --experiment first"),
+		Args:    arguments(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			file, diagnostics, err := flags.load(command.Context(), args[0], false)
+			if err != nil {
+				return err
+			}
+			if file == nil {
+				return a.reject(diagnostics)
+			}
+			plans := file.Plans
+			if flags.experiment != "" {
+				plan, err := file.Experiment(flags.experiment)
+				if err != nil {
+					return usageError("%v", err)
+				}
+				plans = []*experiment.Plan{plan}
+			} else if len(plans) == 0 {
+				plans = []*experiment.Plan{&file.Base}
+			}
+			warnings := slices.DeleteFunc(diagnostics, func(d config.Diagnostic) bool { return d.Severity == config.Error })
+			if err := warnings.WriteText(a.log); err != nil {
+				return err
+			}
+			return a.doctor(command.Context(), plans, file.Unloaded)
+		},
+	}
+	flags.add(command, true)
+	return command
+}
+
+func (a *app) doctor(ctx context.Context, plans []*experiment.Plan, blocks []config.Unloaded) error {
+	var unloaded []scheduler.Unloaded
+	for _, block := range blocks {
+		unloaded = append(unloaded, scheduler.Unloaded(block))
+	}
+	return withScratch(func(_ string, engines *scheduler.Engines) error {
+		exam := scheduler.Exam{Name: "doctor", Engines: engines, DataDir: a.dataDir, Simulators: simulators(), Log: slog.New(slog.DiscardHandler), Progress: a.say}
+		checks := scheduler.Diagnose(ctx, exam, plans, unloaded)
+		fit := !slices.ContainsFunc(checks, func(check scheduler.Check) bool { return check.Result == scheduler.Failed })
+		err := a.print(checksResult[scheduler.Check]{fit, checks}, func() {
+			var rows [][]string
+			for _, check := range checks {
+				rows = append(rows, []string{string(check.Result), check.Subject, check.Detail})
+			}
+			console.WriteTable(a.out, rows)
+		})
+		switch {
+		case unloaded != nil:
+			return &exitError{status: exitUsage}
+		case !fit:
+			return &exitError{status: exitFailed}
+		}
+		return err
+	})
+}

@@ -1,0 +1,77 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/huddle/huddle/core/conformance"
+	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/plaintext"
+	"github.com/huddle/huddle/core/pluginhost"
+	"github.com/huddle/huddle/core/shellwords"
+	"github.com/huddle/huddle/hcl/config"
+)
+
+// WriteSizes says how large each experiment is.
+func WriteSizes(w io.Writer, plans []*experiment.Plan) {
+	for _, plan := range plans {
+		agents, hours := 0, 0.0
+		teams := plan.Layout()
+		for _, team := range teams {
+			arm := plan.Arm(team.Arm)
+			agents, hours = agents+arm.TeamSize, hours+float64(arm.TeamSize)*arm.Time.Hours()
+		}
+		fmt.Fprintf(w, "Experiment %s: %d agents in %d teams, for %s agent-hours.\n", plan.Name, agents, len(teams), score(&hours))
+	}
+}
+
+// WritePlugins gives each plugin a paragraph, with its settings.
+func WritePlugins(w io.Writer, plugins []config.PluginSummary) {
+	for _, p := range plugins {
+		what := fmt.Sprintf("%s, version %s", strings.Join(p.Kinds, " and "), cmp.Or(p.Version, "unknown"))
+		if p.Error != "" {
+			what = "broken"
+		}
+		var body strings.Builder
+		if len(p.Command) > 0 {
+			WriteTable(&body, [][]string{{"command", shellwords.Join(p.Command...)}, {"sha256", cmp.Or(p.SHA256, "-")}})
+		}
+		if p.Error != "" {
+			fmt.Fprintln(&body, plaintext.Clean(p.Error))
+		}
+		WriteTable(&body, settingRows(p.Settings))
+		fmt.Fprintf(w, "%s: %s (%s)\n", p.Name, what, p.Origin)
+		for line := range strings.Lines(body.String()) {
+			fmt.Fprint(w, "  ", line)
+		}
+		fmt.Fprintln(w)
+	}
+}
+
+func settingRows(settings []pluginhost.Setting) (rows [][]string) {
+	for _, setting := range pluginhost.Flatten(settings) {
+		kind := setting.Type
+		if setting.Required {
+			kind += ", required"
+		}
+		name := slices.Clone(setting.Labels)
+		for i := range name {
+			name[i] = fmt.Sprintf(" %q", strings.ToUpper(name[i]))
+		}
+		rows = append(rows, []string{setting.Name + strings.Join(name, ""), kind, setting.Description})
+	}
+	return rows
+}
+
+// WriteFindings takes those of one subject.
+func WriteFindings(w io.Writer, findings []conformance.Finding) {
+	const margin = "\n                            "
+	fmt.Fprintln(w, plaintext.Line(findings[0].Subject))
+	for _, f := range findings {
+		fmt.Fprintf(w, "  %-7s  %-15s  %s\n", f.Result, f.Check, strings.ReplaceAll(plaintext.Clean(strings.TrimSpace(f.Detail)), "\n", margin))
+	}
+	fmt.Fprintln(w)
+}
