@@ -8,8 +8,7 @@ import (
 )
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
-	var visit func(*cobra.Command)
-	visit = func(command *cobra.Command) {
+	eachCommand((&app{}).rootCommand(), func(command *cobra.Command) {
 		if command.Example == "" && !command.Hidden {
 			t.Errorf("%s has no example", command.CommandPath())
 		}
@@ -30,9 +29,5 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 				t.Errorf("the example %q fails: %v", strings.TrimSpace(line), err)
 			}
 		}
-		for _, child := range command.Commands() {
-			visit(child)
-		}
-	}
-	visit((&app{}).rootCommand())
+	})
 }
