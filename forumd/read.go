@@ -101,8 +101,8 @@ func (m *Member) page(ctx context.Context, s selection, whenEmpty string) (Listi
 	return listing, err
 }
 
-// List returns the newest titles before a number, or of all if that is 0.
-func (m *Member) List(ctx context.Context, before int, unreadOnly bool) (Listing, error) {
+// list returns the newest titles before a number, or of all if that is 0.
+func (m *Member) list(ctx context.Context, before int, unreadOnly bool) (Listing, error) {
 	whenEmpty := "No posts."
 	if unreadOnly {
 		whenEmpty = "No unread posts."
@@ -122,9 +122,9 @@ func (m *Member) markListed(ctx context.Context, listing Listing) error {
 	return m.write(ctx, m.advance(listedCursor, listing.Posts[0].Number))
 }
 
-// Wait returns once there are unread posts that no listing has shown the member.
+// wait returns once there are unread posts that no listing has shown the member.
 // When the time is up it returns none.
-func (m *Member) Wait(ctx context.Context, timeout time.Duration) (listing Listing, err error) {
+func (m *Member) wait(ctx context.Context, timeout time.Duration) (listing Listing, err error) {
 	listed, err := m.cursor(ctx, listedCursor)
 	if err != nil {
 		return listing, err
@@ -142,9 +142,9 @@ func (m *Member) Wait(ctx context.Context, timeout time.Duration) (listing Listi
 	return listing, m.markListed(ctx, listing)
 }
 
-// Search returns the newest posts that hold all the words, each with an excerpt.
+// search returns the newest posts that hold all the words, each with an excerpt.
 // The words are only ever words: there is no query syntax to get wrong.
-func (m *Member) Search(ctx context.Context, words string, before int, unreadOnly bool) (Listing, error) {
+func (m *Member) search(ctx context.Context, words string, before int, unreadOnly bool) (Listing, error) {
 	var terms []string
 	for word := range strings.FieldsFuncSeq(words, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || r == '"' }) {
 		if strings.ContainsFunc(word, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }) {
@@ -166,8 +166,8 @@ type Reading struct {
 	Posts []Post `json:"posts"`
 }
 
-// Read returns posts in full, and marks them as read.
-func (m *Member) Read(ctx context.Context, numbers ...int) (reading Reading, err error) {
+// read returns posts in full, and marks them as read.
+func (m *Member) read(ctx context.Context, numbers ...int) (reading Reading, err error) {
 	if len(numbers) > maxRead {
 		return reading, agenthttp.Refuse(http.StatusBadRequest, "Read at most %d posts at a time.", maxRead)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -134,9 +135,9 @@ func TestWaitEndsOnlyForAPostThatIsNewToTheMember(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := w1.seat.Wait(ctx, time.Hour); err == nil {
-			t.Error("a wait that was cut off passed for one that found nothing")
-		}
+		cutOff := httptest.NewRecorder()
+		w1.mux.ServeHTTP(cutOff, httptest.NewRequestWithContext(ctx, http.MethodGet, "/forum/wait?timeout=3600", nil))
+		equal(t, "status of a wait that was cut off", cutOff.Code, http.StatusServiceUnavailable)
 	})
 }
 

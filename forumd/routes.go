@@ -40,9 +40,9 @@ func (m *Member) handleList(r *http.Request) (agenthttp.Reply, error) {
 	}
 	unreadOnly := query.Get("unread") == "true"
 	if words := query.Get("search"); words != "" {
-		return m.Search(r.Context(), words, before, unreadOnly)
+		return m.search(r.Context(), words, before, unreadOnly)
 	}
-	return m.List(r.Context(), before, unreadOnly)
+	return m.list(r.Context(), before, unreadOnly)
 }
 
 func (m *Member) handlePost(r *http.Request) (agenthttp.Reply, error) {
@@ -62,7 +62,7 @@ func (m *Member) handleRead(r *http.Request) (agenthttp.Reply, error) {
 		}
 		numbers = append(numbers, number)
 	}
-	return m.Read(r.Context(), numbers...)
+	return m.read(r.Context(), numbers...)
 }
 
 func (m *Member) handleFetch(r *http.Request) (agenthttp.Reply, error) {
@@ -76,7 +76,7 @@ func (m *Member) handleFetch(r *http.Request) (agenthttp.Reply, error) {
 	if err := agenthttp.Decode(r, &body); err != nil {
 		return nil, err
 	}
-	return m.Fetch(r.Context(), number, body.Into)
+	return m.fetch(r.Context(), number, body.Into)
 }
 
 func (m *Member) handleWait(r *http.Request) (agenthttp.Reply, error) {
@@ -84,5 +84,5 @@ func (m *Member) handleWait(r *http.Request) (agenthttp.Reply, error) {
 	if inRange := seconds >= 0 && seconds <= maxWait.Seconds(); err != nil || !inRange {
 		return nil, agenthttp.Refuse(http.StatusBadRequest, "Give a timeout of 0 to %.0f seconds.", maxWait.Seconds())
 	}
-	return m.Wait(r.Context(), time.Duration(seconds*float64(time.Second)))
+	return m.wait(r.Context(), time.Duration(seconds*float64(time.Second)))
 }

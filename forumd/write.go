@@ -216,8 +216,8 @@ type Fetched struct {
 	Attachment Attachment `json:"attachment"`
 }
 
-// Fetch copies a post's attachment into a folder of the member's sandbox.
-func (m *Member) Fetch(ctx context.Context, number int, into string) (Fetched, error) {
+// fetch copies a post's attachment into a folder of the member's sandbox.
+func (m *Member) fetch(ctx context.Context, number int, into string) (Fetched, error) {
 	if !path.IsAbs(into) {
 		return Fetched{}, agenthttp.Refuse(http.StatusBadRequest, "Give the folder to fetch into as an absolute path.")
 	}

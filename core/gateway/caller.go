@@ -174,7 +174,7 @@ func (c *call) awaitReplica(ctx context.Context) (*replica, error) {
 			limit /= closedSooner
 		}
 		if silence >= limit {
-			return nil, &OutageError{Model: c.pool.name, For: silence, Cause: err}
+			return nil, &outageError{model: c.pool.name, silence: silence, cause: err}
 		}
 		wait := pace.Backoff(probes, patience.firstRetry, patience.recheck)
 		if f, ok := errors.AsType[*fault](err); ok {

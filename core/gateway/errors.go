@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	// ErrUnavailable means that no endpoint serves anyone. It comes as an [OutageError].
+	// ErrUnavailable means that no endpoint serves anyone.
 	ErrUnavailable = errors.New("the model is unavailable")
 	// ErrOverflow means that the request does not fit in the context window.
 	ErrOverflow = errors.New("the context window is full")
@@ -19,23 +19,23 @@ var (
 	ErrRejected = errors.New("the model server rejects this request")
 )
 
-// OutageError says that a model has served nobody for some time, and fails a
+// outageError says that a model has served nobody for some time, and fails a
 // probe too. It is returned as a pointer, and matches [ErrUnavailable].
-type OutageError struct {
-	Model string
-	// For runs from the later of this request's start and the model's last answer.
-	For   time.Duration
-	Cause error
+type outageError struct {
+	model string
+	// silence runs from the later of this request's start and the model's last answer.
+	silence time.Duration
+	cause   error
 }
 
-func (e *OutageError) Error() string {
-	return fmt.Sprintf("model %q has not answered for %s: %v", e.Model, e.For.Round(time.Second), e.Cause)
+func (e *outageError) Error() string {
+	return fmt.Sprintf("model %q has not answered for %s: %v", e.model, e.silence.Round(time.Second), e.cause)
 }
 
 // Is matches [ErrUnavailable].
-func (e *OutageError) Is(target error) bool { return target == ErrUnavailable }
+func (e *outageError) Is(target error) bool { return target == ErrUnavailable }
 
-func (e *OutageError) Unwrap() error { return e.Cause }
+func (e *outageError) Unwrap() error { return e.cause }
 
 // faultKind says what is worth doing about a failed attempt.
 type faultKind int

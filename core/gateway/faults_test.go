@@ -173,8 +173,8 @@ func TestOutage(t *testing.T) {
 	options := r.options(0)
 	options.Outage = 50 * time.Millisecond
 	_, err := hello().send(t.Context(), r.Caller(options))
-	outage, ok := errors.AsType[*OutageError](err)
-	if !ok || !errors.Is(err, ErrUnavailable) || errors.Is(err, ErrRejected) || outage.Model != "m" || outage.For < options.Outage {
+	outage, ok := errors.AsType[*outageError](err)
+	if !ok || !errors.Is(err, ErrUnavailable) || errors.Is(err, ErrRejected) || outage.model != "m" || outage.silence < options.Outage {
 		t.Fatalf("got %#v, want an outage of m", err)
 	}
 	mentions(t, r.Probe(t.Context(), "m"), a.url, b.url)

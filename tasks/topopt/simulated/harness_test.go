@@ -107,7 +107,7 @@ func ask(t testing.TB, req request) message {
 	body, err := json.Marshal(req)
 	check(t, err)
 	response := httptest.NewRecorder()
-	HandlerWithThinkTime(0).ServeHTTP(response, httptest.NewRequest(http.MethodPost, "/v1/chat/completions", bytes.NewReader(body)))
+	handlerWithThinkTime(0).ServeHTTP(response, httptest.NewRequest(http.MethodPost, "/v1/chat/completions", bytes.NewReader(body)))
 	var completion struct{ Choices []struct{ Message message } }
 	if err := json.Unmarshal(response.Body.Bytes(), &completion); err != nil || len(completion.Choices) != 1 {
 		t.Fatalf("got %s", response.Body)

@@ -24,11 +24,11 @@ const (
 )
 
 // Handler serves the model beneath /v1. Each reply takes 0.7 seconds.
-func Handler() http.Handler { return HandlerWithThinkTime(700 * time.Millisecond) }
+func Handler() http.Handler { return handlerWithThinkTime(700 * time.Millisecond) }
 
-// HandlerWithThinkTime is like [Handler], with replies that take this long, or
+// handlerWithThinkTime is like [Handler], with replies that take this long, or
 // as long as their search if that is longer.
-func HandlerWithThinkTime(think time.Duration) http.Handler {
+func handlerWithThinkTime(think time.Duration) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		send(w, http.StatusOK, object{"object": "list", "data": []object{

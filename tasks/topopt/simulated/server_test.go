@@ -22,7 +22,7 @@ func postCompletion(ctx context.Context, handler http.Handler, body string) *htt
 }
 
 func TestOpenAIClientGetsAPlainReplyToAProbe(t *testing.T) {
-	server := httptest.NewServer(HandlerWithThinkTime(0))
+	server := httptest.NewServer(handlerWithThinkTime(0))
 	defer server.Close()
 	config := openai.DefaultConfig("")
 	config.BaseURL = server.URL + "/v1"
@@ -70,7 +70,7 @@ func TestThinkingTakesItsTimeUnlessCancelled(t *testing.T) {
 		for patience, want := range map[time.Duration]int{time.Minute: http.StatusServiceUnavailable, 2 * time.Hour: http.StatusOK} {
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			start := time.Now() // On a fake clock.
-			got := postCompletion(ctx, HandlerWithThinkTime(time.Hour), probe)
+			got := postCompletion(ctx, handlerWithThinkTime(time.Hour), probe)
 			if took := time.Since(start); got.Code != want || took != min(patience, time.Hour) {
 				t.Errorf("with %v of patience: got %d after %v", patience, got.Code, took)
 			}
