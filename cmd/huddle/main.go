@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/huddle/huddle/core/api"
@@ -24,12 +25,19 @@ const (
 	exitUsage  = 2
 )
 
+// gcPercent is half of Go's default. A daemon's heap is mostly conversations,
+// which hold no pointers, so collecting more often costs little.
+const gcPercent = 50
+
 // errInterrupted is the cause of the context's end when a signal arrives.
 var errInterrupted = errors.New("interrupted")
 
 func main() {
 	servePluginIfAsked(os.Args[1:])
 	gpu.ProbeIfAsked(os.Args[1:])
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	os.Exit(run(os.Args[1:]))
 }
 

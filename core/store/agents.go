@@ -88,10 +88,11 @@ func (s *Store) CountRestart(ctx context.Context, agentID int64) (restarts int, 
 
 // AppendMessage adds to an agent's transcript, and records its guest's boot.
 func AppendMessage(agentID int64, message experiment.Message, boot string, clock time.Duration) Change {
+	body, _ := JSON{message}.Value() // It is plain data. Here, the one writer does not spend its time on it.
 	return Exec(`
 		INSERT INTO messages (agent_id, seq, summary, clock_ms, made_at, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6);
 		UPDATE agents SET messages = ?2, active_ms = iif(?8, ?4, active_ms), boot = ?7 WHERE id = ?1`,
-		agentID, message.Seq, message.Summary, clock.Milliseconds(), Now(), JSON{message}, boot, message.Role == experiment.Tool)
+		agentID, message.Seq, message.Summary, clock.Milliseconds(), Now(), body, boot, message.Role == experiment.Tool)
 }
 
 // Context returns what an agent's model sees: the first opening messages, and

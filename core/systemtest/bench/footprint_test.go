@@ -32,22 +32,36 @@ func (c *crowd) processes() []int {
 	return pids
 }
 
-// memory sums a field of a file in /proc over the daemon and its plugins.
-func (c *crowd) memory(file, field string) (total int64) {
+// memoryOf reads a field of a file in a process's folder of /proc.
+func (c *crowd) memoryOf(pid int, file, field string) int64 {
 	c.T.Helper()
+	var kibibytes int64
+	_, rest, _ := strings.Cut(string(proctree.Read(pid, file)), "\n"+field+":")
+	if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
+		c.T.Fatalf("read %s of process %d: %v", field, pid, err)
+	}
+	return kibibytes << 10
+}
+
+func (c *crowd) summedMemory(file, field string) (total int64) {
 	for _, pid := range c.processes() {
-		var kibibytes int64
-		_, rest, _ := strings.Cut(string(proctree.Read(pid, file)), "\n"+field+":")
-		if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
-			c.T.Fatalf("read %s of process %d: %v", field, pid, err)
-		}
-		total += kibibytes << 10
+		total += c.memoryOf(pid, file, field)
 	}
 	return total
 }
 
-// peakMemory adds up each process's highest resident size, so it counts the pages that they share for each.
-func (c *crowd) peakMemory() int64 { return c.memory("status", "VmHWM") }
+// peakMemory adds up each process's highest resident size. A built-in plugin is the
+// daemon's own program, of which the host holds one copy, so the pages of it that
+// they share are counted once.
+func (c *crowd) peakMemory() int64 {
+	total := c.summedMemory("status", "VmHWM")
+	for _, pid := range c.processes()[1:] {
+		if bytes.Contains(proctree.Read(pid, "cmdline"), []byte(pluginhost.ServeCommand)) {
+			total -= min(c.memoryOf(pid, "smaps_rollup", "Shared_Clean"), c.memoryOf(c.daemon.PID, "status", "RssFile"))
+		}
+	}
+	return total
+}
 
 // processorShare is how much of one core the daemon and its plugins take over a stretch.
 func (c *crowd) processorShare(stretch time.Duration) float64 {
@@ -94,8 +108,9 @@ func TestFootprintOfTheDaemon(t *testing.T) {
 	observed(t, work+" that each get 20 tokens a second: processor", percent(c.processorShare(time.Duration(sized(10, 1))*time.Second)))
 
 	work += fmt.Sprintf(" with conversations of %d KB", conversation/1000)
-	atMost(t, work+": peak RSS, summed", megabytes(c.peakMemory()), megabytes(200e6))
-	observed(t, work+": PSS", megabytes(c.memory("smaps_rollup", "Pss")))
+	atMost(t, work+": peak memory", megabytes(c.peakMemory()), megabytes(200e6))
+	observed(t, work+": peak RSS, the one program counted in all four", megabytes(c.summedMemory("status", "VmHWM")))
+	observed(t, work+": PSS", megabytes(c.summedMemory("smaps_rollup", "Pss")))
 	c.audit(turns + 1)
 }
 

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -32,6 +33,42 @@ func TestWholeTeamsWaitInBalancedBlocks(t *testing.T) {
 	arms := s.results()
 	s.expect(arms[0], scores(10, 10, 10, 10))
 	s.expect(arms[1], scores(10, 10))
+}
+
+func TestLaterBlocksArePreparedButStartInOrder(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, lab.Steps(submit(10), rest))
+	// Once an agent has a sandbox, the topology is slow to launch, which holds up the first block's start.
+	s.Write("slow.sh", fmt.Sprintf(`until [ -e %s/gate ] || ! ls -d %s/process/*-a* >/dev/null 2>&1; do sleep 0.1; done; exec %s`, s.Dir, s.DataDir, s.Plugin))
+	source := setup{agents: 6, benchmark: "perfect = 10", arms: solo + "arm \"pair\" {\nteam_size = 2\ntopology \"shell\" { opens_at = 0 }\n}"}.source(s.model.URL)
+	s.Write("run.hcl", strings.Replace(source, "$PLUGIN", `plugin "shell" { command = ["sh", "slow.sh"] }`, 1))
+	s.daemon = s.Serve()
+	s.run = lab.JSON[api.Run](s.Lab, "run", "run.hcl", "--detach").ID
+	s.Await("every block's sandboxes", func() bool { return len(s.workspaces()) == 12 })
+	s.daemon.Kill()
+	if asked := len(s.model.Turns()); asked > 0 {
+		t.Errorf("%d agents began before the first block did", asked)
+	}
+	s.Write("gate", "")
+	s.daemon = s.Serve()
+	arms := s.results()
+	s.expect(arms[0], scores(10, 10, 10, 10, 10, 10))
+	s.expect(arms[1], scores(10, 10, 10))
+
+	data, err := store.OpenReadOnly(t.Context(), s.DataDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer data.Close()
+	teams, err := data.Teams(t.Context(), s.run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, team := range teams[1:] {
+		if before := teams[i]; team.Start < before.Start || team.Block == before.Block && team.Start != before.Start {
+			t.Errorf("%s of block %d started at %v, and %s of block %d at %v", before.Name, before.Block, before.Start, team.Name, team.Block, team.Start)
+		}
+	}
 }
 
 func TestATeamThatCanNeverFitIsRefused(t *testing.T) {
