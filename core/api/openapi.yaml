@@ -405,6 +405,7 @@ components:
         author_score: { $ref: "#/components/schemas/Score" }
         to: { $ref: "#/components/schemas/Names" }
         reply_to: { type: integer }
+        replies: { type: array, items: { type: integer }, description: Posts' numbers. Set only for a post that is read in full. }
         title: { type: string }
         body: { type: string }
         unread: { type: boolean, description: Always false for the operator. }

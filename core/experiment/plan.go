@@ -145,7 +145,7 @@ type Driver struct {
 	Runtime string `json:"runtime,omitempty"`
 	// BuildNetwork is the network that images are built on.
 	BuildNetwork string `json:"build_network,omitempty"`
-	// MaxAgents is how many agents may run at once. 0 is no limit.
+	// MaxAgents is how many agents may run at once. If it is 0, memory decides.
 	MaxAgents int     `json:"max_agents,omitempty"`
 	Cluster   Cluster `json:"cluster,omitzero"`
 }

@@ -115,8 +115,8 @@ type Resources struct {
 	Processes   int64   `json:"processes,omitempty"`
 }
 
-// DefaultResources apply where neither the operator nor the task says.
-func DefaultResources() Resources {
+// defaultResources apply where neither the operator nor the task says.
+func defaultResources() Resources {
 	return Resources{CPUs: 2, MemoryBytes: 4 << 30, ShmBytes: 64 << 20, Processes: 1024}
 }
 
@@ -132,7 +132,7 @@ func (r Resources) Or(fallback Resources) Resources {
 
 // For returns the resources of a sandbox that asks for some.
 func (g Grant) For(ask Resources) Resources {
-	return g.Resources.Or(ask).Or(g.Defaults).Or(DefaultResources())
+	return g.Resources.Or(ask).Or(g.Defaults).Or(defaultResources())
 }
 
 // File is content, or a copy of a host file or folder, to put in a sandbox.

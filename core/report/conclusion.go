@@ -113,6 +113,8 @@ func (e evidence) doubt(leader, rival identity) string {
 		return fmt.Sprintf("%s: the lead of %s over %s holds with missing teams dropped, but not with them floored", opening, a, b)
 	case pair.Significant:
 		return opening + ": no arm beats all the others"
+	case e.allScoreTheSame(leader, rival):
+		return fmt.Sprintf("%s: every team of %s and %s has the same score, so the task may be too easy or too hard", opening, a, b)
 	case pair.MoreTeams > 0 && pair.effect < smallEffect:
 		return fmt.Sprintf("%s: %s would show even a small difference between %s and %s, whose gap so far is small beside their spread", opening, e.moreTeams(pair, pair.MoreTeams), a, b)
 	case pair.MoreTeams > 0:
@@ -123,6 +125,14 @@ func (e evidence) doubt(leader, rival identity) string {
 		return fmt.Sprintf("%s: the lead of %s over %s does not pass the test", opening, a, b)
 	}
 	return fmt.Sprintf("%s: the lead of %s over %s does not pass the test, once that is corrected for %s", opening, a, b, wording.Counted(e.comparisons, "comparison"))
+}
+
+// allScoreTheSame is task by task.
+func (e evidence) allScoreTheSame(a, b identity) bool {
+	return !slices.ContainsFunc(e.contests, func(c *contest) bool {
+		teams := slices.Concat(c.teams[a], c.teams[b])
+		return slices.ContainsFunc(teams, func(team Team) bool { return !stats.Tied(*team.Score, *teams[0].Score) })
+	})
 }
 
 // untested describes two arms that had too few teams for a test.

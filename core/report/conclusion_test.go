@@ -50,6 +50,7 @@ func TestOnlyTheCorrectedTestNamesAWinner(t *testing.T) {
 		{reporttest.OneTask(reporttest.Teams("a", 1, ten...), reporttest.Teams("b", 1, ten...)), "", "would show even a small difference"},
 		{reporttest.OneTask(reporttest.Teams("a", 1, 1), reporttest.Teams("b", 1, 100)), "", "Cannot tell: about 16 more teams an arm would show a large difference"},
 		{reporttest.OneTask(reporttest.Teams("a", 1, 1, 2, 3), reporttest.Teams("b", 1, 101, 102, 103)), "", "Cannot tell: about 1 more team an arm"},
+		{reporttest.OneTask(reporttest.Teams("a", 1, 5, 5, 5, 5), reporttest.Teams("b", 2, 5, 5)), "", "Cannot tell: every team of a and b has the same score"},
 		// Four clear wins in four have p = 2/70, which passes alone, and not as one of three.
 		{reporttest.OneTask(reporttest.Teams("a", 1, 1, 2, 3, 4), reporttest.Teams("b", 1, 11, 12, 13, 14)), "b", "b beats a."},
 		{reporttest.OneTask(reporttest.Teams("a", 1, 1, 2, 3, 4), reporttest.Teams("b", 1, 11, 12, 13, 14), reporttest.Teams("c", 1, 1, 2, 3, 4)), "", "Cannot tell"},

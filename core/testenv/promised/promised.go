@@ -62,7 +62,6 @@ func (n Names) kindOf(at string, t reflect.Type, within []reflect.Type) string {
 	return "number"
 }
 
-
 func (n Names) addFields(at string, t reflect.Type, within []reflect.Type) {
 	for field := range t.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")

@@ -129,8 +129,9 @@ func (c *canvas) band(s Series, across, down scale) {
 	}
 }
 
-// textWidth is a generous guess for Helvetica.
+// textWidth is a guess for Helvetica, with room for DejaVu Sans, which many hosts put in its place.
 func textWidth(text string, size float64) (total float64) {
+	const wider = 1.1
 	for _, r := range text {
 		switch {
 		case strings.ContainsRune(" .,:;'/()-fijlrtI", r):
@@ -143,7 +144,7 @@ func textWidth(text string, size float64) (total float64) {
 			total += 0.56
 		}
 	}
-	return total * size
+	return total * size * wider
 }
 
 // fitted cuts text that is too wide.

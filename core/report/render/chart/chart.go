@@ -181,7 +181,7 @@ func (c Chart) scales(top float64) (across, down scale) {
 		down = scale{low: -0.5, high: float64(len(c.Rows)) - 0.5, from: top}
 		down.to = top + float64(len(c.Rows))*min(rowHeight, max(plotHeight/float64(len(c.Rows)), fontSize+2))
 		for i, row := range c.Rows {
-			down.ticks = append(down.ticks, tick{float64(i), fitted(row, width/3, fontSize)})
+			down.ticks = append(down.ticks, tick{float64(i), fitted(row, 0.45*width, fontSize)})
 		}
 		left = margin
 	}

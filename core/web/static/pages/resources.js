@@ -28,7 +28,7 @@ export async function resourcesPage(view, outline) {
         ["Mean reply", (one) => mean(one, "served_seconds"), "number"],
         ["Error", (one) => one.last_error, "prose"],
       ], replicas, "The run has no model.")),
-      card("Queues", `the judge grades ${count(gradings)} at once`, table([
+      card("Queues", `by each agent's last verdict and calls; the judge grades ${count(gradings)} at once`, table([
         ["Arm", (arm) => armName(outline, arm.arm)],
         ["Teams not started", (arm) => count(arm.waiting_teams), "number"],
         ["Ungraded", (arm) => count(arm.ungraded), "number"],
