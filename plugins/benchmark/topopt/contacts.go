@@ -16,7 +16,7 @@ const (
 )
 
 // diagonals lead to the cells that touch a cell without sharing a face, one of
-// each opposite pair.
+// each opposite pair. The first two stay in its layer.
 var diagonals = []fem.Point{
 	{1, 1, 0}, {1, -1, 0}, {1, 0, 1}, {1, 0, -1}, {0, 1, 1}, {0, 1, -1},
 	{1, 1, 1}, {1, 1, -1}, {1, -1, 1}, {1, -1, -1},
@@ -41,9 +41,13 @@ func contacts(p *fem.Problem, density []float64) iter.Seq[contact] {
 	for _, cell := range p.PassiveVoid {
 		void[cell] = true
 	}
+	steps := diagonals
+	if g.Layers() == 1 {
+		steps = diagonals[:2]
+	}
 	return func(yield func(contact) bool) {
 		for from := range fem.Span(fem.Point{}, g.LastCell()) {
-			for _, step := range diagonals {
+			for _, step := range steps {
 				to := from.Add(step)
 				if !g.HasCell(to) {
 					continue

@@ -64,7 +64,21 @@ func (t triangle) eliminateFourRows(top, pivots int) {
 // columns j and j+1.
 func subtractTile(rows *[4][]float64, left, right []float64, j int) {
 	n := len(left)
-	a, b, c, d, right := rows[0][:n], rows[1][:n], rows[2][:n], rows[3][:n], right[:n]
+	var sums tile
+	multiplyTile(&sums, rows[0][:n], rows[1][:n], rows[2][:n], rows[3][:n], left, right[:n])
+	for i, row := range rows {
+		row[j] -= sums[i][0]
+		row[j+1] -= sums[i][1]
+	}
+}
+
+// tile is the dot products of four rows with two.
+type tile [4][2]float64
+
+// multiplyTilePlainly defines multiplyTile. The slices have one length.
+func multiplyTilePlainly(t *tile, a, b, c, d, left, right []float64) {
+	n := len(left)
+	a, b, c, d, right = a[:n], b[:n], c[:n], d[:n], right[:n]
 	var a0, a1, b0, b1, c0, c1, d0, d1 float64
 	for k, l := range left {
 		r := right[k]
@@ -73,10 +87,7 @@ func subtractTile(rows *[4][]float64, left, right []float64, j int) {
 		c0, c1 = c0+c[k]*l, c1+c[k]*r
 		d0, d1 = d0+d[k]*l, d1+d[k]*r
 	}
-	for i, sums := range [4][2]float64{{a0, a1}, {b0, b1}, {c0, c1}, {d0, d1}} {
-		rows[i][j] -= sums[0]
-		rows[i][j+1] -= sums[1]
-	}
+	*t = tile{{a0, a1}, {b0, b1}, {c0, c1}, {d0, d1}}
 }
 
 // dot multiplies a by as much of b as it needs.

@@ -1,0 +1,7 @@
+package fem
+
+// multiplyTile does the sums of [multiplyTilePlainly] two at a time, and in the
+// same order. It needs only SSE2, so every amd64 processor gives the same score.
+//
+//go:noescape
+func multiplyTile(t *tile, a, b, c, d, left, right []float64)

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package fem
+
+func multiplyTile(t *tile, a, b, c, d, left, right []float64) {
+	multiplyTilePlainly(t, a, b, c, d, left, right)
+}
