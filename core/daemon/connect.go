@@ -63,14 +63,14 @@ func connectOnce(ctx context.Context, options Options, how Access, serveArgs []s
 		served = true
 	}
 	if served || how != Creating {
-		if c.Daemon, err = Attach(ctx, options); err != nil || served || how == Reading {
+		if c.Daemon, err = attach(ctx, options); err != nil || served || how == Reading {
 			return c, err
 		}
 		if err := c.Close(); err != nil { // It has shown that the directory exists.
 			return Connection{}, err
 		}
 	}
-	own, err := Borrow(ctx, options)
+	own, err := borrow(ctx, options)
 	return Connection{Daemon: own, Borrowed: true}, err
 }
 

@@ -74,9 +74,9 @@ type Daemon struct {
 // Serve starts the long-lived daemon, which goes on with every run that the last one left going.
 func Serve(ctx context.Context, options Options) (*Daemon, error) { return start(ctx, options, false) }
 
-// Borrow starts a daemon for one command's own use. Other commands can watch
+// borrow starts a daemon for one command's own use. Other commands can watch
 // and control its runs, but not give it more.
-func Borrow(ctx context.Context, options Options) (*Daemon, error) { return start(ctx, options, true) }
+func borrow(ctx context.Context, options Options) (*Daemon, error) { return start(ctx, options, true) }
 
 func start(ctx context.Context, options Options, borrowed bool) (_ *Daemon, err error) {
 	d := &Daemon{tcp: options.TCP}
@@ -85,7 +85,7 @@ func start(ctx context.Context, options Options, borrowed bool) (_ *Daemon, err 
 			err = errors.Join(err, d.Close())
 		}
 	}()
-	if err := options.TCP.check(cmp.Or(options.Dashboard, NoDashboard)); err != nil {
+	if err := options.TCP.check(cmp.Or(options.Dashboard, noDashboard)); err != nil {
 		return nil, err
 	}
 	data, err := store.Open(ctx, options.DataDir)
@@ -128,7 +128,7 @@ func start(ctx context.Context, options Options, borrowed bool) (_ *Daemon, err 
 	}
 	server.Borrowed = borrowed
 	d.api, d.log = d.releasing(server), options.Log
-	if err := d.ServeDashboard(cmp.Or(options.Dashboard, NoDashboard)); err != nil {
+	if err := d.ServeDashboard(cmp.Or(options.Dashboard, noDashboard)); err != nil {
 		d.log.Warn("the dashboard cannot be served", "error", err)
 	}
 	d.serve(socket, d.api, options.Log)

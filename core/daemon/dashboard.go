@@ -18,8 +18,8 @@ import (
 const (
 	// DefaultDashboard is the dashboard's address unless another is given.
 	DefaultDashboard = "127.0.0.1:7701"
-	// NoDashboard is the address that turns it off.
-	NoDashboard = "off"
+	// noDashboard is the address that turns it off.
+	noDashboard = "off"
 	// LinkName is the file of a data directory that holds the dashboard's [Link] while it is served.
 	LinkName = "dashboard.url"
 )
@@ -48,12 +48,12 @@ func (d *Daemon) removeLink() error {
 
 // CheckDashboard says what is wrong with an address for the dashboard, given the certificate in tcp.
 func CheckDashboard(address string, tcp TCP) error {
-	if address == NoDashboard {
+	if address == noDashboard {
 		return nil
 	}
 	host, port, err := net.SplitHostPort(address)
 	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
-		return fmt.Errorf("%w: give the dashboard's address as HOST:PORT, such as %s, or as %s; it is %.100q", ErrSettings, DefaultDashboard, NoDashboard, address)
+		return fmt.Errorf("%w: give the dashboard's address as HOST:PORT, such as %s, or as %s; it is %.100q", ErrSettings, DefaultDashboard, noDashboard, address)
 	}
 	if !isLoopback(host) && tcp.CertFile == "" {
 		return fmt.Errorf("%w: %s is not a loopback address, so the dashboard needs TLS; use an SSH tunnel, or `huddle serve` with --tls-cert and --tls-key", ErrSettings, address)
@@ -64,7 +64,7 @@ func CheckDashboard(address string, tcp TCP) error {
 // ServeDashboard serves the dashboard until the daemon closes, and leaves its link
 // for [FindLink]. If the port cannot be had, it takes a free one. Call it once at most.
 func (d *Daemon) ServeDashboard(address string) error {
-	if err := CheckDashboard(address, d.tcp); err != nil || address == NoDashboard {
+	if err := CheckDashboard(address, d.tcp); err != nil || address == noDashboard {
 		return err
 	}
 	host, _, _ := net.SplitHostPort(address) // It has been checked.

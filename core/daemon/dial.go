@@ -38,9 +38,9 @@ func Find(dataDir string) *api.Client {
 	return clientOver(dial)
 }
 
-// Attach returns a client that reaches the data directory's daemon whenever it
+// attach returns a client that reaches the data directory's daemon whenever it
 // has one, and otherwise reads the directory itself, changing nothing.
-func Attach(ctx context.Context, options Options) (*Daemon, error) {
+func attach(ctx context.Context, options Options) (*Daemon, error) {
 	data, err := store.OpenReadOnly(ctx, options.DataDir)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/huddle/huddle/core/experiment"
@@ -88,55 +87,6 @@ func verify(p experiment.Plugin) error {
 		err = fmt.Errorf("%s has changed since its checksum was recorded; restore it, or accept the change when you resume", strings.Join(p.Command, " "))
 	}
 	return err
-}
-
-// volatileFolders change when a source is merely used.
-var volatileFolders = []string{".git", "__pycache__"}
-
-// HashSource returns the SHA-256 of a file, or of the names, contents and
-// executable bits in a folder. Neither times nor the path itself count.
-func HashSource(path string) (string, error) { return digestSource(path, hashFile) }
-
-// StampSource is like [HashSource] with sizes and times for contents, so it reads no file.
-func StampSource(path string) (string, error) {
-	return digestSource(path, func(file string) (string, error) {
-		info, err := os.Stat(file)
-		if err != nil {
-			return "", err
-		}
-		return fmt.Sprint(info.Size(), info.ModTime().UnixNano()), nil
-	})
-}
-
-func digestSource(path string, digestFile func(string) (string, error)) (string, error) {
-	root, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return "", err
-	}
-	if isFile(root) {
-		return digestFile(root)
-	}
-	all := sha256.New()
-	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if entry.IsDir() && file != root && slices.Contains(volatileFolders, entry.Name()) {
-			return fs.SkipDir
-		}
-		target, _ := os.Readlink(file) // Empty for all but links.
-		fmt.Fprintf(all, "%q %v %q\n", strings.TrimPrefix(file, root), entry.Type(), target)
-		if info, statErr := os.Stat(file); statErr == nil && info.Mode().IsRegular() {
-			var sum string
-			sum, err = digestFile(file)
-			fmt.Fprintln(all, sum, info.Mode()&0o100 != 0)
-		}
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(all.Sum(nil)), nil
 }
 
 func hashFile(path string) (string, error) {

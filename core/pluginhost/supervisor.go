@@ -87,7 +87,9 @@ func call[Reply any](ctx context.Context, h *Host, name string, as kind, method 
 	return reply, err
 }
 
-// shared returns the process that calls share, and launches it if need be.
+// shared returns the process that calls share, and launches it if need be. Launches
+// slow down but have no cap: only a call causes one, and a cap would turn a fault
+// that passes into a lost run.
 func (s *supervisor) shared(ctx context.Context) (*connection, error) {
 	release, err := acquire(ctx, s.launching)
 	if err != nil {

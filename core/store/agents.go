@@ -5,8 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"time"
-
-	"github.com/huddle/huddle/core/experiment"
 )
 
 // Agent is one member of a team.
@@ -84,27 +82,6 @@ func (s *Store) CountRestart(ctx context.Context, agentID int64) (restarts int, 
 		return err
 	})
 	return restarts, err
-}
-
-// AppendMessage adds to an agent's transcript, and records its guest's boot.
-func AppendMessage(agentID int64, message experiment.Message, boot string, clock time.Duration) Change {
-	body, _ := JSON{message}.Value() // It is plain data. Here, the one writer does not spend its time on it.
-	return Exec(`
-		INSERT INTO messages (agent_id, seq, summary, clock_ms, made_at, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6);
-		UPDATE agents SET messages = ?2, active_ms = iif(?8, ?4, active_ms), boot = ?7 WHERE id = ?1`,
-		agentID, message.Seq, message.Summary, clock.Milliseconds(), Now(), body, boot, message.Role == experiment.Tool)
-}
-
-// Context returns what an agent's model sees: the first opening messages, and
-// all since the last summary, or all the rest if there is none.
-func (s *Store) Context(ctx context.Context, agentID int64, opening int) ([]experiment.Message, error) {
-	return Rows(ctx, s, func(m *experiment.Message) []any { return []any{JSON{m}} }, `
-		SELECT body FROM (
-			SELECT seq, body FROM messages WHERE agent_id = ?1 AND seq <= ?2
-			UNION ALL
-			SELECT seq, body FROM messages WHERE agent_id = ?1
-			AND seq >= (SELECT coalesce(max(seq), ?2 + 1) FROM messages WHERE agent_id = ?1 AND summary)
-		) ORDER BY seq`, agentID, opening)
 }
 
 // Notice is text that waits to be pushed to an agent.

@@ -30,8 +30,8 @@ type BrowsedSubmission struct {
 	Blob    string `json:"-"`
 }
 
-// BrowseUngraded is the status by which [Store.BrowseSubmissions] finds those with no verdict.
-const BrowseUngraded experiment.Status = "ungraded"
+// ungraded is the status by which [Store.BrowseSubmissions] finds those with no verdict.
+const ungraded experiment.Status = "ungraded"
 
 func (s *Store) browseSubmissions(ctx context.Context, where string, args ...any) ([]BrowsedSubmission, error) {
 	return Rows(ctx, s, func(b *BrowsedSubmission) []any {
@@ -48,7 +48,7 @@ func (s *Store) BrowseSubmissions(ctx context.Context, scope BrowseScope, status
 	var judged string
 	switch status {
 	case "":
-	case BrowseUngraded:
+	case ungraded:
 		judged = " AND s.verdict_id IS NULL"
 	default:
 		judged = " AND (SELECT status FROM verdicts WHERE id = s.verdict_id) = ?7"

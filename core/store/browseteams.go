@@ -51,7 +51,7 @@ func (s *Store) BrowseTeams(ctx context.Context, scope BrowseScope, skip, limit 
 		return []any{&t.ID, &t.Name, &t.Task, &t.Arm, &t.State, &t.FirstAgent, &t.Agents, &t.Turns, &t.Tokens, &t.Posts, &t.Submissions, &t.Highest, &t.Lowest, &t.Score, &t.Submission, &t.Note}
 	}, `
 		SELECT t.id, t.name, t.task, t.arm, t.state, min(a.id), count(*), sum(a.turns), sum(a.tokens),
-			coalesce((SELECT max(id) & 0xffffffff FROM posts WHERE id BETWEEN t.id << 32 AND (t.id << 32) + 0xffffffff), 0),
+			`+postCount+`,
 			sum((SELECT count(*) FROM submissions WHERE agent_id = a.id)), max(a.best_score), min(a.best_score), t.score, t.submission_id, t.note
 		FROM (SELECT * FROM teams t WHERE `+browseTeams+order+` LIMIT ?6 OFFSET ?5) t CROSS JOIN agents a ON a.team_id = t.id
 		GROUP BY t.id`+order, scope.args(skip, limit)...)
@@ -71,10 +71,9 @@ type BrowsedAgent struct {
 // BrowseAgents returns some agents, team by team in the order of their seats.
 func (s *Store) BrowseAgents(ctx context.Context, scope BrowseScope, skip, limit int) ([]BrowsedAgent, error) {
 	return Rows(ctx, s, func(a *BrowsedAgent) []any {
-		return []any{&a.ID, &a.Seat, &a.TeamID, &a.Team, &a.Messages, &a.Name, &a.State, &a.Turns, &a.Tokens, &a.Submissions, &a.Best, &a.Restarts, &a.IdleSeconds, &a.Lost, &a.Note}
+		return append([]any{&a.ID, &a.Seat, &a.TeamID, &a.Team, &a.Messages}, agentProgressFields(&a.AgentProgress)...)
 	}, `
-		SELECT a.id, seat, t.id, t.name, messages, t.name || '/' || seat, a.state, turns, tokens, (SELECT count(*) FROM submissions WHERE agent_id = a.id),
-			best_score, restarts, iif(a.state = 'working', max(r.clock_ms - active_ms, 0) / 1000.0, 0), lost, iif(a.note = '', budget_note, a.note)
+		SELECT a.id, seat, t.id, t.name, messages, `+agentProgressColumns+`
 		FROM agents a JOIN teams t ON t.id = a.team_id JOIN runs r ON r.id = t.run_id
 		WHERE a.id IN (
 			SELECT a.id FROM teams t CROSS JOIN agents a ON a.team_id = t.id WHERE `+browseTeams+` AND ?5 IN (0, a.id) ORDER BY a.id LIMIT ?7 OFFSET ?6

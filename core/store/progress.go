@@ -29,6 +29,9 @@ type ArmProgress struct {
 	SecondsLeft float64 `json:"seconds_left"`
 }
 
+// postCount is that of a team t: the number of its last post.
+const postCount = "coalesce((SELECT max(id) & 0xffffffff FROM posts WHERE id BETWEEN t.id << 32 AND (t.id << 32) + 0xffffffff), 0)"
+
 // Progress sums up a run for each task and arm, in the plan's order.
 func (s *Store) Progress(ctx context.Context, run Run, plan *experiment.Plan) ([]ArmProgress, error) {
 	type row struct {
@@ -40,7 +43,7 @@ func (s *Store) Progress(ctx context.Context, run Run, plan *experiment.Plan) ([
 		return []any{&r.Task, &r.Arm, &r.Teams, &r.TeamsDone, &r.Working, &r.Turns, &r.Tokens, &r.Posts, &r.Submissions, &r.Ungraded, &r.highest, &r.lowest, Millis{&r.lastStart}}
 	}, `
 		SELECT task, arm, count(*), sum(state = 'done'), sum(working), sum(turns), sum(tokens),
-			sum(coalesce((SELECT max(id) & 0xffffffff FROM posts WHERE id BETWEEN t.id << 32 AND (t.id << 32) + 0xffffffff), 0)),
+			sum(`+postCount+`),
 			sum(made), sum(ungraded), max(highest), min(lowest), max(start_ms)
 		FROM (
 			SELECT t.id, t.task, t.arm, t.state, t.start_ms, sum(a.state = 'working') AS working, sum(a.turns) AS turns, sum(a.tokens) AS tokens,
@@ -71,4 +74,35 @@ func (s *Store) Progress(ctx context.Context, run Run, plan *experiment.Plan) ([
 		}
 	}
 	return progress, nil
+}
+
+// AgentProgress is how one agent is doing.
+type AgentProgress struct {
+	Name        string   `json:"name"`
+	State       Stage    `json:"state"`
+	Turns       int      `json:"turns"`
+	Tokens      int64    `json:"tokens"`
+	Submissions int      `json:"submissions"`
+	Best        *float64 `json:"best"`
+	Restarts    int      `json:"restarts"`
+	// IdleSeconds is how long a working agent has completed no action.
+	IdleSeconds float64 `json:"idle_seconds"`
+	Lost        bool    `json:"lost"`
+	Note        string  `json:"note,omitempty"`
+}
+
+// agentProgressColumns reads an agent a, of the team t and the run r, for [agentProgressFields].
+const agentProgressColumns = `
+	t.name || '/' || seat, a.state, turns, tokens, (SELECT count(*) FROM submissions WHERE agent_id = a.id), best_score, restarts,
+	iif(a.state = 'working', max(r.clock_ms - active_ms, 0) / 1000.0, 0), lost, iif(a.note = '', budget_note, a.note)`
+
+func agentProgressFields(a *AgentProgress) []any {
+	return []any{&a.Name, &a.State, &a.Turns, &a.Tokens, &a.Submissions, &a.Best, &a.Restarts, &a.IdleSeconds, &a.Lost, &a.Note}
+}
+
+// AgentsProgress lists a run's agents, by task, arm and team.
+func (s *Store) AgentsProgress(ctx context.Context, run Run) ([]AgentProgress, error) {
+	return Rows(ctx, s, agentProgressFields, "SELECT "+agentProgressColumns+`
+		FROM agents a JOIN teams t ON t.id = a.team_id JOIN runs r ON r.id = t.run_id
+		WHERE run_id = ? ORDER BY task, arm, length(t.name), t.name, a.id`, run.ID)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/huddle/huddle/core/experiment"
 )
@@ -63,43 +62,4 @@ func (s *Store) ShownScores(ctx context.Context, teamID int64) (map[string]float
 		}
 	}
 	return scores, err
-}
-
-// AgentProgress is how one agent is doing.
-type AgentProgress struct {
-	Name        string   `json:"name"`
-	State       Stage    `json:"state"`
-	Turns       int      `json:"turns"`
-	Tokens      int64    `json:"tokens"`
-	Submissions int      `json:"submissions"`
-	Best        *float64 `json:"best"`
-	Restarts    int      `json:"restarts"`
-	// IdleSeconds is how long a working agent has completed no action.
-	IdleSeconds float64 `json:"idle_seconds"`
-	Lost        bool    `json:"lost"`
-	Note        string  `json:"note,omitempty"`
-}
-
-// AgentsProgress lists a run's agents, by task, arm and team.
-func (s *Store) AgentsProgress(ctx context.Context, run Run) ([]AgentProgress, error) {
-	return Rows(ctx, s, func(a *AgentProgress) []any {
-		return []any{&a.Name, &a.State, &a.Turns, &a.Tokens, &a.Submissions, &a.Best, &a.Restarts, &a.IdleSeconds, &a.Lost, &a.Note}
-	}, `
-		SELECT t.name || '/' || seat, a.state, turns, tokens, (SELECT count(*) FROM submissions WHERE agent_id = a.id), best_score, restarts,
-			iif(a.state = 'working', max(?2 - active_ms, 0) / 1000.0, 0), lost, iif(a.note = '', budget_note, a.note)
-		FROM agents a JOIN teams t ON t.id = a.team_id WHERE run_id = ?1 ORDER BY task, arm, length(t.name), t.name, a.id`, run.ID, run.Clock.Milliseconds())
-}
-
-// Pause is a stretch for which a run's clock stood still.
-type Pause struct {
-	Reason    string    `json:"reason"`
-	StartedAt time.Time `json:"started_at"`
-	// EndedAt is zero while it lasts.
-	EndedAt time.Time `json:"ended_at,omitzero"`
-}
-
-// Pauses lists a run's pauses, the oldest first.
-func (s *Store) Pauses(ctx context.Context, runID string) ([]Pause, error) {
-	return Rows(ctx, s, func(p *Pause) []any { return []any{&p.Reason, Instant{&p.StartedAt}, Instant{&p.EndedAt}} },
-		"SELECT reason, started_at, ended_at FROM pauses WHERE run_id = ? ORDER BY rowid", runID)
 }

@@ -117,6 +117,11 @@ func (s *Store) Plan(ctx context.Context, runID string) (*experiment.Plan, error
 	return &plan, err
 }
 
+// RunVersion returns the version of Huddle that began a run.
+func (s *Store) RunVersion(ctx context.Context, runID string) (string, error) {
+	return Value[string](ctx, s, "SELECT version FROM runs WHERE id = ?", runID)
+}
+
 // SavePlan replaces a run's plan with one that the operator has amended.
 func SavePlan(runID string, plan *experiment.Plan) Change {
 	return Exec("UPDATE runs SET plan = ? WHERE id = ?", JSON{plan}, runID)
@@ -145,6 +150,20 @@ func EndPause(runID string) Change {
 	return Exec(`
 		UPDATE pauses SET ended_at = ?2 WHERE run_id = ?1 AND ended_at IS NULL;
 		UPDATE runs SET state = ?3, note = '', clock_at = ?2 WHERE id = ?1`, runID, Now(), RunRunning)
+}
+
+// Pause is a stretch for which a run's clock stood still.
+type Pause struct {
+	Reason    string    `json:"reason"`
+	StartedAt time.Time `json:"started_at"`
+	// EndedAt is zero while it lasts.
+	EndedAt time.Time `json:"ended_at,omitzero"`
+}
+
+// Pauses lists a run's pauses, the oldest first.
+func (s *Store) Pauses(ctx context.Context, runID string) ([]Pause, error) {
+	return Rows(ctx, s, func(p *Pause) []any { return []any{&p.Reason, Instant{&p.StartedAt}, Instant{&p.EndedAt}} },
+		"SELECT reason, started_at, ended_at FROM pauses WHERE run_id = ? ORDER BY rowid", runID)
 }
 
 // RequestStop records that every team's time is up as of the last [Tick].

@@ -87,6 +87,14 @@ func (s *Store) NextUngraded(ctx context.Context, agentID int64) (Submission, er
 	return Row(ctx, s, submissionFields, selectSubmissions+"WHERE s.id = (SELECT min(id) FROM submissions WHERE agent_id = ? AND verdict_id IS NULL)", agentID)
 }
 
+// Measurements lists a submission's gradings for one purpose, the oldest first,
+// without their logs and artifacts.
+func (s *Store) Measurements(ctx context.Context, submissionID int64, purpose experiment.Purpose) ([]experiment.Verdict, error) {
+	return Rows(ctx, s, func(v *experiment.Verdict) []any {
+		return []any{&v.Status, &v.Score, &v.Feedback, JSON{&v.Metrics}, JSON{&v.HiddenMetrics}, &v.Data, &v.Finished}
+	}, "SELECT status, score, feedback, metrics, hidden_metrics, data, finished FROM verdicts WHERE submission_id = ? AND purpose = ? ORDER BY id", submissionID, purpose)
+}
+
 // HasFinished reports whether a verdict has told an agent that nothing is left to gain.
 func (s *Store) HasFinished(ctx context.Context, agentID int64) (bool, error) {
 	return Value[bool](ctx, s, "SELECT EXISTS (SELECT 1 FROM submissions s JOIN verdicts v ON v.id = s.verdict_id WHERE agent_id = ? AND kind = ? AND finished)", agentID, ByAgent)

@@ -8,6 +8,27 @@ import (
 	"github.com/huddle/huddle/core/experiment"
 )
 
+// AppendMessage adds to an agent's transcript, and records its guest's boot.
+func AppendMessage(agentID int64, message experiment.Message, boot string, clock time.Duration) Change {
+	body, _ := JSON{message}.Value() // It is plain data. Here, the one writer does not spend its time on it.
+	return Exec(`
+		INSERT INTO messages (agent_id, seq, summary, clock_ms, made_at, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6);
+		UPDATE agents SET messages = ?2, active_ms = iif(?8, ?4, active_ms), boot = ?7 WHERE id = ?1`,
+		agentID, message.Seq, message.Summary, clock.Milliseconds(), Now(), body, boot, message.Role == experiment.Tool)
+}
+
+// Context returns what an agent's model sees: the first opening messages, and
+// all since the last summary, or all the rest if there is none.
+func (s *Store) Context(ctx context.Context, agentID int64, opening int) ([]experiment.Message, error) {
+	return Rows(ctx, s, func(m *experiment.Message) []any { return []any{JSON{m}} }, `
+		SELECT body FROM (
+			SELECT seq, body FROM messages WHERE agent_id = ?1 AND seq <= ?2
+			UNION ALL
+			SELECT seq, body FROM messages WHERE agent_id = ?1
+			AND seq >= (SELECT coalesce(max(seq), ?2 + 1) FROM messages WHERE agent_id = ?1 AND summary)
+		) ORDER BY seq`, agentID, opening)
+}
+
 // Recorded is a message of a transcript, and what is known about it.
 type Recorded struct {
 	experiment.Message
@@ -55,11 +76,6 @@ func (s *Store) Transcribed(ctx context.Context, runID, task, arm, team string) 
 		SELECT t.name || '/' || seat FROM teams t JOIN agents a ON a.team_id = t.id
 		WHERE run_id = ?1 AND ?2 IN ('', task) AND ?3 IN ('', arm) AND ?4 IN ('', t.name) AND messages > 0
 		ORDER BY task, arm, length(t.name), t.name, a.id`, runID, task, arm, team)
-}
-
-// RunVersion returns the version of Huddle that began a run.
-func (s *Store) RunVersion(ctx context.Context, runID string) (string, error) {
-	return Value[string](ctx, s, "SELECT version FROM runs WHERE id = ?", runID)
 }
 
 // HasTranscript reports whether an agent has any message.
