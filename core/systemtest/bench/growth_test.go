@@ -28,12 +28,12 @@ func costOfRun(t *testing.T, setup crowdSetup, turns int) (cost runCost) {
 		c := newCrowd(t, setup)
 		starting, working := c.run(), c.advance(turns)
 		c.audit(turns)
-		cost.memory, cost.disk = c.peakMemory(), diskUsage(t, c.DataDir)
+		cost.memory = c.peakMemory()
 		began := time.Now()
 		c.Must("stop", "latest")
 		result := c.daemon.Wait()
 		ending := time.Since(began)
-		cost.time = starting + working + ending
+		cost.time, cost.disk = starting+working+ending, diskUsage(t, c.DataDir) // By now SQLite's log, which does not grow, is gone.
 		t.Logf("starting %v, working %v, ending %v; %s of memory, %s of disk", starting, working, ending, megabytes(cost.memory).text, megabytes(cost.disk).text)
 		if arm := lab.JSON[report.Report](c.Lab, "report").Tasks[0].Arms[0]; result.Status != 0 || len(arm.Scores) != setup.agents || arm.Floored+arm.Missing > 0 {
 			t.Fatalf("not every agent was graded:\n%s%s", result.Stdout, result.Stderr)

@@ -55,7 +55,7 @@ func timeToBareContainers(t *testing.T, containers int) time.Duration {
 	}
 	began := time.Now()
 	each(func(i int) error {
-		config := &container.Config{Image: experiment.MinimalImage, Cmd: []string{"sleep", "600"}}
+		config := &container.Config{Image: experiment.MinimalImage, Cmd: []string{"sleep", "600"}, Labels: map[string]string{"huddle.bench": "bare"}}
 		created, err := engine.ContainerCreate(ctx, config, &container.HostConfig{NetworkMode: "none"}, nil, nil, "")
 		if err != nil {
 			return err
