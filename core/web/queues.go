@@ -55,8 +55,7 @@ func (d *dashboard) queues(ctx context.Context, r request) (any, error) {
 		return nil, err
 	}
 	calls, err := d.Store.BrowseLatestCalls(ctx, r.run.ID, latestCalls)
-	// The gateway words a call that Huddle itself ended, at a pause or a deadline, this way.
-	calls = slices.DeleteFunc(calls, func(call store.BrowsedCall) bool { return strings.HasPrefix(call.Error, "cut off: ") })
+	calls = slices.DeleteFunc(calls, func(call store.BrowsedCall) bool { return strings.HasPrefix(call.Error, experiment.CutOffPrefix) })
 	served := map[string]*service{}
 	for _, arm := range plan.Arms {
 		served[arm.Name] = &service{}
