@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"io"
 	"slices"
 	"time"
@@ -31,7 +30,10 @@ type programMessage struct {
 }
 
 func (d *chatDialect) read(body io.Reader) (*programRequest, error) {
-	var history []entry
+	var long struct {
+		Messages []programMessage `json:"messages"`
+		Others   otherFields      `json:",inline"`
+	}
 	var given struct {
 		Tools         []offeredTool `json:"tools"`
 		Stream        bool          `json:"stream"`
@@ -39,39 +41,26 @@ func (d *chatDialect) read(body io.Reader) (*programRequest, error) {
 			IncludeUsage bool `json:"include_usage"`
 		} `json:"stream_options"`
 	}
-	all, err := readObject(body, chatAPI.conversation, func(decoder *json.Decoder) (err error) {
-		history, err = readMessages(decoder)
-		return err
-	}, &given)
+	all, err := readConversation(body, &long, &long.Others, &given)
 	if err != nil {
 		return nil, err
 	}
 	d.usageApart = given.StreamOptions.IncludeUsage
 	request := &programRequest{
-		history: history, tools: newToolbox(given.Tools), outputLimit: outputLimit(all), stream: given.Stream,
+		tools: newToolbox(given.Tools), outputLimit: outputLimit(all), stream: given.Stream,
 		options: pick(all, "temperature", "top_p", "frequency_penalty", "presence_penalty", "stop", "parallel_tool_calls", "reasoning_effort", "response_format"),
 	}
 	if choice := request.tools.choice(all["tool_choice"]); choice != nil {
 		request.options["tool_choice"] = choice
 	}
-	return request, nil
-}
-
-func readMessages(decoder *json.Decoder) (history []entry, err error) {
-	opening, err := decoder.Token()
-	if err != nil {
-		return nil, err
-	}
-	err = readList(decoder, opening, func() error {
-		var message programMessage
-		if err := decoder.Decode(&message); err != nil {
-			return err
-		}
+	for _, message := range long.Messages {
 		e, err := message.entry()
-		history = append(history, e)
-		return err
-	})
-	return history, err
+		if err != nil {
+			return nil, err
+		}
+		request.history = append(request.history, e)
+	}
+	return request, nil
 }
 
 func (m programMessage) entry() (entry, error) {

@@ -2,13 +2,15 @@ package gateway
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/huddle/huddle/core/experiment"
 )
@@ -29,25 +31,22 @@ func newResponsesDialect(model string) *responsesDialect {
 	return &responsesDialect{token: rand.Text(), model: model, created: time.Now().Unix()}
 }
 
-// readInput takes a list of items, or a user's text.
-func readInput(decoder *json.Decoder) (items []item, err error) {
-	opening, err := decoder.Token()
-	if err != nil {
-		return nil, err
+// input is a list of items, or a user's text.
+type input []givenItem
+
+func (in *input) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '"' {
+		return jsonv2.UnmarshalDecode(decoder, (*[]givenItem)(in))
 	}
-	if text, ok := opening.(string); ok {
-		return []item{{Type: "message", Role: string(experiment.User), Text: text}}, nil
-	}
-	err = readList(decoder, opening, func() error {
-		next, err := readItem(decoder.Decode)
-		items = append(items, next)
-		return err
-	})
-	return items, err
+	*in = input{{Role: verbatim(experiment.User)}}
+	return jsonv2.UnmarshalDecode(decoder, &(*in)[0].Content)
 }
 
 func (d *responsesDialect) read(body io.Reader) (*programRequest, error) {
-	var input []item
+	var long struct {
+		Input  input       `json:"input"`
+		Others otherFields `json:",inline"`
+	}
 	var given struct {
 		Instructions string                  `json:"instructions"`
 		Tools        []offeredTool           `json:"tools"`
@@ -57,18 +56,15 @@ func (d *responsesDialect) read(body io.Reader) (*programRequest, error) {
 		Reasoning    struct{ Effort string } `json:"reasoning"`
 		Text         struct{ Format fields } `json:"text"`
 	}
-	all, err := readObject(body, responsesAPI.conversation, func(decoder *json.Decoder) (err error) {
-		input, err = readInput(decoder)
-		return err
-	}, &given)
+	all, err := readConversation(body, &long, &long.Others, &given)
 	if err != nil {
 		return nil, err
 	}
-	refers := slices.ContainsFunc(input, func(i item) bool { return i.Type == "item_reference" })
+	refers := slices.ContainsFunc(long.Input, func(i givenItem) bool { return i.Type == "item_reference" })
 	if refers || present(all["previous_response_id"]) || present(all["conversation"]) {
 		return nil, errors.New("it refers to earlier responses, and none is stored; send the whole conversation each time")
 	}
-	history, err := readItems(input)
+	history, err := readItems(long.Input)
 	if err != nil {
 		return nil, err
 	}

@@ -30,54 +30,52 @@ type thoughtPart struct {
 	Text string `json:"text"`
 }
 
-// readItem decodes once, whatever the type. It keeps only the type of an item
-// that has no place in a conversation, whose fields may have any shape.
-func readItem(decode func(any) error) (item, error) {
-	var given struct {
-		Type            any
-		Role, ID        string
-		Namespace, Name string
-		CallID          string `json:"call_id"`
-		Arguments       verbatim
-		Content, Output any
-		Summary         []thoughtPart
-		Encrypted       string `json:"encrypted_content"`
-	}
-	err := decode(&given)
-	kind, named := given.Type.(string)
-	if !named && given.Type != nil {
-		return item{}, errors.New("an item's type is not a string")
-	}
-	i := item{Type: cmp.Or(kind, "message"), Role: given.Role}
-	var unfit error
-	switch i.Type {
+// givenItem is an item as it comes. Its fields take any shape, since those of an item
+// that has no place in a conversation may have one.
+type givenItem struct {
+	Type      string   `json:"type"`
+	Role      verbatim `json:"role"`
+	ID        verbatim `json:"id"`
+	CallID    verbatim `json:"call_id"`
+	Namespace verbatim `json:"namespace"`
+	Name      verbatim `json:"name"`
+	Arguments verbatim `json:"arguments"`
+	Encrypted verbatim `json:"encrypted_content"`
+	Content   any      `json:"content"`
+	Output    any      `json:"output"`
+	Summary   any      `json:"summary"`
+}
+
+func (g givenItem) item() (i item, err error) {
+	switch i.Type, i.Role = cmp.Or(g.Type, "message"), string(g.Role); i.Type {
 	case "message":
-		i.Text, unfit = textOf(given.Content)
+		i.Text, err = textOf(g.Content)
 	case "function_call":
-		i.Call = experiment.ToolCall{ID: given.CallID, Name: toolName{given.Namespace, given.Name}.flat(), Arguments: string(given.Arguments)}
+		i.Call = experiment.ToolCall{ID: string(g.CallID), Name: toolName{string(g.Namespace), string(g.Name)}.flat(), Arguments: string(g.Arguments)}
 	case "function_call_output":
-		i.Call.ID = given.CallID
-		i.Text, unfit = textOf(given.Output)
+		i.Call.ID = string(g.CallID)
+		i.Text, err = textOf(g.Output)
 	case "reasoning":
-		i.thought = thought{ID: given.ID, Encrypted: given.Encrypted, Summary: given.Summary}
-		i.thought.Content, unfit = thoughtParts(given.Content)
-	default:
-		if _, misshapen := errors.AsType[*json.UnmarshalTypeError](err); misshapen {
-			err = nil
+		i.thought.ID, i.thought.Encrypted = string(g.ID), string(g.Encrypted)
+		if i.thought.Summary, err = thoughtParts(g.Summary); err == nil {
+			i.thought.Content, err = thoughtParts(g.Content)
 		}
 	}
-	return i, cmp.Or(err, unfit)
+	return i, err
 }
 
 func (i *item) UnmarshalJSON(data []byte) (err error) {
-	*i, err = readItem(func(into any) error { return json.Unmarshal(data, into) })
+	var given givenItem
+	if err = json.Unmarshal(data, &given); err == nil {
+		*i, err = given.item()
+	}
 	return err
 }
 
 func thoughtParts(content any) (parts []thoughtPart, err error) {
 	elements, isList := content.([]any)
 	if !isList && content != nil {
-		return nil, errors.New("the content of a reasoning item is not a list of parts")
+		return nil, errors.New("the text of a reasoning item is not a list of parts")
 	}
 	for _, element := range elements {
 		part, _ := element.(object)
@@ -140,7 +138,7 @@ func (r *replyItems) entry() entry {
 }
 
 // readItems turns a request's input into messages.
-func readItems(items []item) ([]entry, error) {
+func readItems(items []givenItem) ([]entry, error) {
 	var history []entry
 	// open is the reply that is being gathered, which goes at history[at].
 	var open *replyItems
@@ -150,8 +148,10 @@ func readItems(items []item) ([]entry, error) {
 			history[at], open = open.entry(), nil
 		}
 	}
-	for _, i := range items {
-		switch {
+	for _, given := range items {
+		switch i, err := given.item(); {
+		case err != nil:
+			return nil, err
 		case i.Type == "function_call_output":
 			closeReply()
 			history = append(history, result(i.Call.ID, i.Text))

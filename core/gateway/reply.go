@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	openai "github.com/sashabaranov/go-openai"
 )
 
@@ -57,8 +58,12 @@ func newReplyCall(id, name, arguments string) (call replyCall) {
 type looseText string
 
 func (t *looseText) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		*t = looseText(unquote(data))
+		return nil
+	}
 	var parts []struct{ Text string }
-	if data[0] != '[' || json.Unmarshal(data, &parts) != nil {
+	if json.Unmarshal(data, &parts) != nil {
 		return json.Unmarshal(data, (*string)(t))
 	}
 	var text strings.Builder
@@ -73,10 +78,18 @@ func (t *looseText) UnmarshalJSON(data []byte) error {
 type verbatim string
 
 func (v *verbatim) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(v)) != nil {
+	if data[0] == '"' {
+		*v = verbatim(unquote(data))
+	} else if present(data) {
 		*v = verbatim(data)
 	}
 	return nil
+}
+
+// unquote takes a JSON string that has been checked, without checking it again.
+func unquote(quoted []byte) []byte {
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // Bad UTF-8 becomes U+FFFD.
+	return text
 }
 
 func parseReply(body []byte) (got reply, err error) {

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -291,5 +292,6 @@ func timeProgram(t *testing.T, api string, stream bool) (delay, floor time.Durat
 		add(id)
 	}
 	wantRecorded(t, l, rounds)
+	t.Logf("the least delay is %s, and the least floor %s", slices.Min(delays), slices.Min(floors))
 	return median(delays), median(floors)
 }
