@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -15,6 +16,8 @@ type Process struct {
 	// Started is in clock ticks since boot. With PID it names a process for good.
 	Started uint64
 	Stopped bool
+	// files is shared by all who got the process from one scan.
+	files *sync.Map
 }
 
 // Find returns the process with this id, if it is live.
@@ -42,27 +45,38 @@ func Read(pid int, name string) []byte {
 	return content
 }
 
+// Read is like [Read], but reads a file only once for all who match one scan's processes.
+func (p Process) Read(name string) []byte {
+	if p.files == nil {
+		return Read(p.PID, name)
+	}
+	content, known := p.files.Load(name)
+	if !known {
+		content, _ = p.files.LoadOrStore(name, Read(p.PID, name))
+	}
+	return content.([]byte)
+}
+
 // Family returns the processes that match, and all their descendants, parents
 // first. The caller's own process is never among them.
 func Family(match func(Process) bool) []Process {
-	entries, _ := os.ReadDir("/proc")
-	children := map[int][]Process{}
+	all := scan()
 	var family []Process
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == os.Getpid() {
-			continue
+	member := map[int]bool{}
+	add := func(p Process) {
+		if !member[p.PID] {
+			member[p.PID], family = true, append(family, p)
 		}
-		switch p, live := Find(pid); {
-		case live && match(p):
-			family = append(family, p)
-		case live:
-			children[p.Parent] = append(children[p.Parent], p)
+	}
+	for _, p := range all.processes {
+		if match(p) {
+			add(p)
 		}
 	}
 	for i := 0; i < len(family); i++ {
-		family = append(family, children[family[i].PID]...)
-		delete(children, family[i].PID)
+		for _, child := range all.children[family[i].PID] {
+			add(child)
+		}
 	}
 	return family
 }
