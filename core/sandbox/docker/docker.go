@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/volume"
@@ -86,7 +87,12 @@ func (d *Driver) Ping(ctx context.Context) error {
 func (d *Driver) call(ctx context.Context, do func(context.Context) error) error {
 	for attempt := 1; ; attempt++ {
 		timed, cancel := context.WithTimeout(ctx, callTime)
-		err := d.classify(ctx, do(timed))
+		// Some of the client's methods read the API's version unguarded, so it is agreed first.
+		err := d.client.NewVersionError(timed, api.MinSupportedAPIVersion, "Huddle")
+		if err == nil {
+			err = do(timed)
+		}
+		err = d.classify(ctx, err)
 		cancel()
 		tries := 3
 		if errdefs.IsConflict(err) {
