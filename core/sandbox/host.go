@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -50,6 +51,9 @@ func NewHost(driver Driver, root, guestBinary string) (*Host, error) {
 func install(path string, program []byte) error {
 	partial := path + "-" + rand.Text()
 	defer os.Remove(partial)
+	// A child that was forked meanwhile would have it open, and then it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
 	if err != nil {
 		return err
