@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -74,6 +73,12 @@ func (c *Client) Done() <-chan struct{} { return c.session.CloseChan() }
 // Close drops the connection. The guest dials again.
 func (c *Client) Close() { _ = c.session.Close() }
 
+// Ping returns once the guest has answered.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := c.call(ctx, Request{Hello: true}, nil)
+	return err
+}
+
 // Do performs an action, or fetches its outcome if the guest knows its ID.
 func (c *Client) Do(ctx context.Context, action Action) (Outcome, error) {
 	reply, err := c.call(ctx, Request{Do: &action}, nil)
@@ -140,11 +145,7 @@ func (c *Client) Unpack(ctx context.Context, dir string, files io.Reader) error 
 func (c *Client) call(ctx context.Context, request Request, data io.Reader) (reply Reply, err error) {
 	err = c.exchange(ctx, request, func(stream net.Conn) error {
 		if data != nil {
-			buffered := bufio.NewWriterSize(DataWriter{W: stream}, 64<<10)
-			if _, err := io.Copy(buffered, data); err != nil {
-				return err
-			}
-			if err := errors.Join(buffered.Flush(), Send(stream, Reply{})); err != nil {
+			if err := SendAll(stream, data); err != nil {
 				return err
 			}
 		}

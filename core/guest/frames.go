@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bufio"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -83,13 +84,33 @@ func noEOF(err error) error {
 	return err
 }
 
-// DataWriter sends what is written to it as data frames. End them with a [Reply].
-type DataWriter struct{ W io.Writer }
+// SendData sends what write writes, as data frames. End them with a [Reply].
+func SendData(w io.Writer, write func(io.Writer) error) error {
+	out := bufio.NewWriterSize(dataWriter{w}, 64<<10)
+	if err := write(out); err != nil {
+		return err
+	}
+	return out.Flush()
+}
 
-func (d DataWriter) Write(p []byte) (int, error) {
+// SendAll sends the rest of data, and the empty [Reply] that ends it.
+func SendAll(w io.Writer, data io.Reader) error {
+	err := SendData(w, func(out io.Writer) error {
+		_, err := io.Copy(out, data)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return Send(w, Reply{})
+}
+
+type dataWriter struct{ w io.Writer }
+
+func (d dataWriter) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		n := min(len(rest), maxFrameBytes)
-		if err := writeFrame(d.W, dataFrame, rest[:n]); err != nil {
+		if err := writeFrame(d.w, dataFrame, rest[:n]); err != nil {
 			return len(p) - len(rest), err
 		}
 		rest = rest[n:]

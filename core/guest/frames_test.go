@@ -22,7 +22,7 @@ func check(t testing.TB, err error) {
 func framed(t testing.TB, data []byte, reply Reply) []byte {
 	t.Helper()
 	var stream bytes.Buffer
-	_, err := DataWriter{W: &stream}.Write(data)
+	_, err := dataWriter{&stream}.Write(data)
 	check(t, errors.Join(err, Send(&stream, reply)))
 	return stream.Bytes()
 }

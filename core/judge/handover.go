@@ -66,16 +66,13 @@ func take(ctx context.Context, box *sandbox.Box, selection archive.Selection, sc
 func (j *Judge) gather(ctx context.Context, job Job, handover *experiment.Handover, files opener, scratch string) (parcels []parcel, err error) {
 	ask := job.Task.Sandbox
 	ask.Offline = true
-	host, spec, remove, err := j.newSandbox(ctx, job, ask, job.Task.Grant)
+	host, spec, err := j.newSpec(ctx, job, ask, job.Task.Grant)
 	if err != nil {
 		return nil, err
 	}
-	defer remove()
+	defer discard(host, spec.ID)
 	if job.Snapshot {
 		spec.Image, spec.Workspace = job.Image, files
-	}
-	if spec.CPUs, err = j.sharedCPUs(); err != nil {
-		return nil, err
 	}
 	box, err := host.Open(ctx, spec, sandbox.Options{})
 	if err != nil {

@@ -49,7 +49,9 @@ type Options struct {
 // equally between agents. It is safe for concurrent use.
 type Judge struct {
 	Options
-	slots *fair.Slots
+	slots  *fair.Slots
+	mu     sync.Mutex
+	spares *Spares
 }
 
 // New returns a judge.
@@ -68,6 +70,8 @@ type Job struct {
 	// Snapshot means that Blob is a whole workspace, and Image the rest of its sandbox.
 	Snapshot bool
 	Image    string
+	// Spares, if set, may provide the sandbox of its first grading.
+	Spares *Spares
 	// Record is given every grading, the final one last.
 	Record func(experiment.Attempt) error
 }
@@ -84,6 +88,7 @@ func (j *Judge) Grade(ctx context.Context, job Job) (experiment.Verdict, error) 
 		if attempt.conclusive() {
 			return settle(job, attempt)
 		}
+		job.Spares = nil // Blame must not rest on how a sandbox came to be.
 		if err := job.Record(attempt.Attempt); err != nil {
 			return experiment.Verdict{}, err
 		}
@@ -154,7 +159,7 @@ func (j *Judge) attempt(ctx context.Context, job Job, purpose experiment.Purpose
 	if err != nil {
 		return try{}, err
 	}
-	turn := &turn{leave: sync.OnceFunc(release)}
+	turn := newTurn(release)
 	defer turn.leave()
 	began := time.Now()
 	verdict, err := j.gradeOnSoundHardware(ctx, job, purpose, turn)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/huddle/huddle/core/experiment"
@@ -15,6 +17,9 @@ import (
 type turn struct {
 	// leave gives the place up. It is safe to repeat.
 	leave func()
+	// release frees the place, once holders has fallen to none.
+	release func()
+	holders atomic.Int32
 	// needs is what the plan asked for, and waited how long the lease took to come.
 	needs  experiment.Hardware
 	waited time.Duration
@@ -22,13 +27,26 @@ type turn struct {
 	node string
 }
 
+func newTurn(release func()) *turn {
+	t := &turn{release: release}
+	t.leave = t.hold()
+	return t
+}
+
+// hold keeps the place until leave is called, even if the grading has left it by then.
+func (t *turn) hold() (leave func()) {
+	t.holders.Add(1)
+	return sync.OnceFunc(func() {
+		if t.holders.Add(-1) == 0 {
+			t.release()
+		}
+	})
+}
+
 // withHardware calls do with a spec that has what the turn needs. Such a grading
 // leaves its place first: the pool bounds and shares those, and one that waited
 // in its place would hold up the gradings that need nothing.
-func (j *Judge) withHardware(ctx context.Context, job Job, turn *turn, host *sandbox.Host, spec sandbox.Spec, do func(context.Context, sandbox.Spec) error) (err error) {
-	if spec.CPUs, err = j.sharedCPUs(); err != nil {
-		return err
-	}
+func (j *Judge) withHardware(ctx context.Context, job Job, turn *turn, host *sandbox.Host, spec sandbox.Spec, do func(context.Context, sandbox.Spec) error) error {
 	if turn.needs == (experiment.Hardware{}) {
 		return do(ctx, spec)
 	}

@@ -2,13 +2,11 @@ package judge
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"github.com/huddle/huddle/core/archive"
 	"github.com/huddle/huddle/core/experiment"
@@ -22,30 +20,54 @@ type delivery struct {
 	parcels []parcel
 }
 
-// newSandbox describes one that has never been used. The caller must remove it.
-func (j *Judge) newSandbox(ctx context.Context, job Job, ask experiment.Sandbox, grant experiment.Grant) (host *sandbox.Host, spec sandbox.Spec, remove func(), err error) {
+// newSpec describes a sandbox that has never been used.
+func (j *Judge) newSpec(ctx context.Context, job Job, ask experiment.Sandbox, grant experiment.Grant) (host *sandbox.Host, spec sandbox.Spec, err error) {
 	host, image, err := j.Sandboxes(ctx, ask.Image)
 	if err != nil {
-		return nil, spec, nil, err
+		return nil, spec, err
 	}
-	spec, err = sandbox.NewSpec(job.Name+"-"+strings.ToLower(rand.Text()[:6]), image, ask, grant)
-	// One that cannot be removed now is swept up with the rest of its run.
-	return host, spec, func() { _ = host.Remove(context.WithoutCancel(ctx), spec.ID) }, err
+	if spec, err = sandbox.NewSpec(sandbox.UniqueID(job.Name), image, ask, grant); err == nil {
+		spec.CPUs, err = j.sharedCPUs()
+	}
+	return host, spec, err
 }
+
+// discard leaves a sandbox that cannot be removed now to be swept up with the rest of its run.
+func discard(host *sandbox.Host, id string) { _ = host.Remove(context.Background(), id) }
 
 // carryOut runs a plan in a sandbox of its own.
 func (j *Judge) carryOut(ctx context.Context, job Job, turn *turn, plan experiment.JudgePlan, given delivery, collected string) (results []experiment.StepResult, err error) {
 	if job.Task.Submit.Snapshot && plan.Handover == nil {
 		plan.Sandbox.Image, plan.Sandbox.Workdir = job.Task.Sandbox.Image, job.Task.Sandbox.Workdir
 	}
-	host, spec, remove, err := j.newSandbox(ctx, job, plan.Sandbox, job.Task.JudgeGrant)
+	host, spec, err := j.newSpec(ctx, job, plan.Sandbox, job.Task.JudgeGrant)
 	if err != nil {
 		return nil, err
 	}
-	defer remove()
 	if job.Snapshot && plan.Handover == nil {
 		spec.Image, spec.Workspace = job.Image, given.files
 	}
+	setUp := func(ctx context.Context, box *sandbox.Box) (boot string, err error) {
+		if boot, err = box.Boot(ctx); err == nil {
+			err = furnish(ctx, box, job, plan, given)
+		}
+		if err != nil {
+			return "", fmt.Errorf("set up the judge's sandbox: %w", err)
+		}
+		return boot, nil
+	}
+	run := func(ctx context.Context, box *sandbox.Box, boot string) (err error) {
+		if results, err = j.runSteps(ctx, box, boot, plan.Steps); err != nil {
+			return err
+		}
+		return j.collect(ctx, box, plan.Collect, collected)
+	}
+	// A pod would claim its memory while it waited.
+	if _, remote := host.Driver.(sandbox.Remote); job.Spares != nil && !remote && !job.Task.Submit.Snapshot && turn.needs == (experiment.Hardware{}) {
+		err = job.Spares.use(ctx, turn, host, spec, setUp, run)
+		return results, err
+	}
+	defer discard(host, spec.ID)
 	err = j.withHardware(ctx, job, turn, host, spec, func(ctx context.Context, spec sandbox.Spec) error {
 		box, err := host.Open(ctx, spec, sandbox.Options{})
 		if err != nil {
@@ -53,17 +75,11 @@ func (j *Judge) carryOut(ctx context.Context, job Job, turn *turn, plan experime
 		}
 		defer box.Close()
 		turn.node = box.Node()
-		boot, err := box.Boot(ctx)
-		if err == nil {
-			err = furnish(ctx, box, job, plan, given)
-		}
+		boot, err := setUp(ctx, box)
 		if err != nil {
-			return fmt.Errorf("set up the judge's sandbox: %w", err)
-		}
-		if results, err = j.runSteps(ctx, box, boot, plan.Steps); err != nil {
 			return err
 		}
-		return j.collect(ctx, box, plan.Collect, collected)
+		return run(ctx, box, boot)
 	})
 	return results, err
 }

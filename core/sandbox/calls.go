@@ -17,8 +17,11 @@ import (
 	"github.com/huddle/huddle/core/guest"
 )
 
-// transferTime bounds moving one archive in or out.
-const transferTime = 10 * time.Minute
+const (
+	// transferTime bounds moving one archive in or out.
+	transferTime = 10 * time.Minute
+	answerTime   = 2 * time.Second
+)
 
 // ErrCutOff means that the sandbox restarted, so an action may have happened in
 // part, in full or not at all.
@@ -31,6 +34,14 @@ func (b *Box) Boot(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return client.Boot(), nil
+}
+
+// Answers reports whether the guest is connected and answers promptly. It revives nothing.
+func (b *Box) Answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	client := b.connected()
+	return client != nil && client.Ping(ctx) == nil
 }
 
 // Do performs an action at most once, however often it is called with the same

@@ -6,11 +6,13 @@ package sandbox
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"strings"
 
 	"github.com/huddle/huddle/core/experiment"
 )
@@ -140,6 +142,9 @@ type Spec struct {
 	ClaimedBytes int64
 	Cores        int
 }
+
+// UniqueID is an id with this prefix that no sandbox has had.
+func UniqueID(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:8]) }
 
 // NewSpec gives a sandbox what it asks for, as far as the operator's grant allows.
 func NewSpec(id, image string, ask experiment.Sandbox, grant experiment.Grant) (Spec, error) {

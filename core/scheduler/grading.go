@@ -15,6 +15,8 @@ import (
 // gradeAll grades the member's submissions one at a time, so that no agent takes
 // more of the judge than another. It returns once there can be no more.
 func (m *member) gradeAll(ctx context.Context) error {
+	spares, release := m.judge.KeepSpares(m.judgeSandboxes())
+	defer release()
 	return m.changed.Until(ctx, func() (bool, error) {
 		for {
 			done := m.agent().Stage == store.Done // Read first: a last submission comes before it.
@@ -23,7 +25,7 @@ func (m *member) gradeAll(ctx context.Context) error {
 				return done, nil
 			}
 			if err == nil {
-				err = m.grade(ctx, next)
+				err = m.gradeWith(ctx, next, spares)
 			}
 			if err != nil {
 				return false, err
@@ -33,7 +35,14 @@ func (m *member) gradeAll(ctx context.Context) error {
 }
 
 func (m *member) grade(ctx context.Context, submission store.Submission) error {
+	return m.gradeWith(ctx, submission, nil)
+}
+
+func (m *member) gradeWith(ctx context.Context, submission store.Submission, spares *judge.Spares) error {
 	job := m.job(submission)
+	if submission.Kind != store.Final { // Nobody waits for that one, and none follows it.
+		job.Spares = spares
+	}
 	job.Record = func(attempt experiment.Attempt) error { return m.record(ctx, submission, attempt) }
 	_, err := m.judge.Grade(ctx, job)
 	return err

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -29,7 +28,7 @@ const (
 
 var errJobTimedOut = errors.New("the job timed out")
 
-func uniqueID(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:8]) }
+func uniqueID(prefix string) string { return sandbox.UniqueID(prefix) }
 
 // gpuJob is one `gpu` command. Its sandbox counts among the judge's, so it is removed whenever the clock stops.
 type gpuJob struct {

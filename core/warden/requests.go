@@ -1,7 +1,6 @@
 package warden
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -167,8 +166,7 @@ func (w *warden) save(request Save, stream io.Writer) error {
 	if err := guest.Send(stream, reply); err != nil || reply.Error != "" || reply.Unchanged {
 		return err
 	}
-	out := bufio.NewWriterSize(guest.DataWriter{W: stream}, 64<<10)
-	if err := errors.Join(w.tree.write(out, now, changed, removed), out.Flush()); err != nil {
+	if err := guest.SendData(stream, func(out io.Writer) error { return w.tree.write(out, now, changed, removed) }); err != nil {
 		return guest.Send(stream, guest.Reply{Error: err.Error()})
 	}
 	w.tree.mark(request.Mark, now)

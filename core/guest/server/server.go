@@ -3,7 +3,6 @@
 package server
 
 import (
-	"bufio"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -176,10 +175,7 @@ func (s *server) answer(request guest.Request, stream io.ReadWriter) (reply gues
 	case request.Pack != nil:
 		selection := *request.Pack
 		selection.Dir = s.resolve(selection.Dir)
-		out := bufio.NewWriterSize(guest.DataWriter{W: stream}, 64<<10)
-		if err = archive.Pack(out, selection); err == nil {
-			err = out.Flush()
-		}
+		err = guest.SendData(stream, func(w io.Writer) error { return archive.Pack(w, selection) })
 	case request.Unpack != nil:
 		data := &guest.DataReader{R: stream}
 		err = s.unpack(s.resolve(*request.Unpack), data)

@@ -1,7 +1,6 @@
 package kubernetes
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -205,9 +204,5 @@ func send(stream net.Conn, request warden.Request, data io.Reader) error {
 	if err := guest.Send(stream, request); err != nil || data == nil {
 		return err
 	}
-	out := bufio.NewWriterSize(guest.DataWriter{W: stream}, 64<<10)
-	if _, err := io.Copy(out, data); err != nil {
-		return err
-	}
-	return errors.Join(out.Flush(), guest.Send(stream, guest.Reply{}))
+	return guest.SendAll(stream, data)
 }
