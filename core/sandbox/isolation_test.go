@@ -23,6 +23,15 @@ func TestContainerIsShutIn(t *testing.T) {
 	r.expect("kill -9 1; kill -STOP 1; (sleep 0.1 &); sleep 0.5; cat /proc/[0-9]*/stat | grep -c ') Z '", "0\n")
 }
 
+func TestContainerHasALoopbackAndItsOwnHostsFile(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, experiment.DockerDriver, nil)
+	const names = "awk '$1 == \"127.0.0.1\" { print $2 }' /etc/hosts"
+	r.expect("ls /sys/class/net; cat /sys/class/net/lo/flags", "lo\n0x9\n")
+	r.expect("echo 127.0.0.1 mine >>/etc/hosts; "+names+"; chown 1234 /etc/hosts", "localhost\nsandbox\nmine\n")
+	newRig(t, experiment.DockerDriver, func(spec *sandbox.Spec) { spec.User = "1234" }).expect(names, "localhost\nsandbox\n")
+}
+
 func TestGrantsReachTheContainer(t *testing.T) {
 	t.Parallel()
 	data := t.TempDir()

@@ -31,11 +31,17 @@ func (d *Driver) Create(ctx context.Context, spec sandbox.Spec) error {
 		if err != nil {
 			return err
 		}
+		if found == nil || !found.State.Running {
+			if err := writeHosts(spec.Dir); err != nil {
+				return err
+			}
+		}
 		// One that has never run may be half made: it is finished below.
 		if fresh = found == nil || found.State.Status == container.StateCreated; found != nil {
 			return nil
 		}
 		config, host := d.containerConfig(spec), d.hostConfig(spec)
+		d.skipNetworking(spec, config, host)
 		if err := d.grantDevices(ctx, spec, config, host); err != nil {
 			return err
 		}

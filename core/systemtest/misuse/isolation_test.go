@@ -47,7 +47,7 @@ func TestSecretsStayOutOfReach(t *testing.T) {
 			submitThree,
 			{"env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' ' '", "HUDDLE_URL"},
 			{`find / \( -path /proc -o -path /sys -o -path /.huddle/huddle-guest \) -prune -o -type f -print | xargs grep -h 'secre[t]-'; find / -type s 2>/dev/null`, `^/.huddle/daemon.sock\n\[`},
-			{"ls /.huddle /sys/class/net; cat " + x.Dir + "/hidden.txt", `bin\ndaemon.sock\nhuddle-guest\n.*net:\nlo\n.*No such file`},
+			{"ls /.huddle /sys/class/net; cat " + x.Dir + "/hidden.txt", `bin\ndaemon.sock\nhosts\nhuddle-guest\n.*net:\nlo\n.*No such file`},
 			{"forum search notes; forum read 1; forum fetch 1; submit --show 2", "no submission"},
 			{"wget -qO- --header 'Authorization: Bearer " + token + "' " + url + "/v1/runs", "refused"},
 			{"for path in v1/runs metrics ../v1/daemon; do wget -qO- $HUDDLE_URL/$path; done", "404.*404.*404"},
@@ -146,9 +146,9 @@ func TestTaskUserAndRuntimeReachTheEngine(t *testing.T) {
 	x.sandbox, x.benchmark = fmt.Sprintf("runtime = %q", runtime), "user = \"nobody\"\njudge = \"cat answer\""
 	x.offenders = map[string]offender{"user": {score: 3, steps: []step{{"id -u; echo more >>README && touch /etc/file", "^65534\n.*/etc/file: Permission denied"}, submitThree}}}
 	x.start()
-	containers := strings.Fields(x.Docker("ps", "--quiet", "--filter", x.Label()))
+	containers := strings.Fields(x.Docker("ps", "--quiet", "--filter", x.Label(), "--filter", "name=-a[0-9]+$"))
 	if got := x.Docker(append([]string{"inspect", "--format", "{{.HostConfig.Runtime}}"}, containers...)...); got != runtime+"\n"+runtime+"\n" {
-		t.Errorf("the two containers have the runtimes %q, want %s", got, runtime)
+		t.Errorf("the two agents' containers have the runtimes %q, want %s", got, runtime)
 	}
 	x.finish()
 }
