@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"syscall"
@@ -20,6 +21,9 @@ import (
 // spareThreads covers the runtime's needs once an agent has used up the
 // sandbox's process limit, when failing to make a thread would be fatal.
 const spareThreads = 12
+
+// gcPercent keeps the heap small, since there is a guest for every sandbox. By default it grows to 4 MB first.
+const gcPercent = 35
 
 // children starts processes and reaps them, along with every orphan.
 type children struct {
@@ -44,6 +48,7 @@ func becomeInit() (*children, error) {
 	// Keeps processes of the same user from tracing the guest or reading its memory.
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 	runtime.GOMAXPROCS(2)
+	debug.SetGCPercent(gcPercent)
 	reserveThreads()
 	// Caught rather than ignored, because children would inherit "ignored".
 	signal.Notify(make(chan os.Signal, 1))
