@@ -50,6 +50,7 @@ test-k8s: static
 
 # See docs/performance.md. It wants a machine with no other work.
 bench:
+	.ci/peers
 	CI=true .ci/with-docker go test -tags bench -count=1 -v -timeout 0 -run '$(ONLY)' ./core/systemtest/bench $(FLAGS)
 
 GPU_IMAGE ?= ubuntu:24.04
