@@ -20,6 +20,12 @@ import (
 // engineCalls is how many sandboxes are started, frozen or removed at once.
 const engineCalls = 8
 
+// Batching is a [Driver] whose calls cost less when many are made together.
+type Batching interface {
+	// CallsAtOnce takes the place of the host's usual bound.
+	CallsAtOnce() int
+}
+
 // Host keeps the folder that each sandbox shares with the daemon, and connects
 // the two. It is safe for concurrent use.
 type Host struct {
@@ -45,7 +51,11 @@ func NewHost(driver Driver, root, guestBinary string) (*Host, error) {
 			return nil, fmt.Errorf("copy the guest: %w", err)
 		}
 	}
-	return &Host{Driver: driver, root: root, guest: copied, turns: make(chan struct{}, engineCalls)}, nil
+	calls := engineCalls
+	if batching, ok := driver.(Batching); ok {
+		calls = batching.CallsAtOnce()
+	}
+	return &Host{Driver: driver, root: root, guest: copied, turns: make(chan struct{}, calls)}, nil
 }
 
 func install(path string, program []byte) error {
@@ -157,7 +167,7 @@ func (h *Host) forAll(ctx context.Context, prefix string, do func(context.Contex
 		return err
 	}
 	var group errgroup.Group
-	group.SetLimit(engineCalls)
+	group.SetLimit(cap(h.turns))
 	for _, id := range ids {
 		group.Go(func() error { return do(ctx, id) })
 	}

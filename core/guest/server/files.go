@@ -77,6 +77,9 @@ func removeFile(path string) error {
 // unlinkedBytes sums the disk space of files that have no name, and that a
 // process which the guest may look into holds open.
 func unlinkedBytes() (total int64) {
+	if !hasChildren() {
+		return 0
+	}
 	seen := map[[2]uint64]bool{}
 	for _, p := range proctree.Family(isChild) {
 		descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.PID)) // The pattern is well formed.

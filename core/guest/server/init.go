@@ -132,4 +132,9 @@ func (c child) killFamily() {
 	})
 }
 
+// hasChildren spares a guest that shares its host's /proc from reading all of it for nothing.
+func hasChildren() bool {
+	return !errors.Is(unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD)
+}
+
 func isChild(p proctree.Process) bool { return p.Parent == os.Getpid() }

@@ -161,7 +161,7 @@ func (s *server) answer(request guest.Request, stream io.ReadWriter) (reply gues
 	case request.Excuse:
 		s.excuse(stream)
 	case request.KillAll:
-		if !proctree.Kill(isChild) {
+		if hasChildren() && !proctree.Kill(isChild) {
 			err = errors.New("some processes could not be killed")
 		}
 	case len(request.Clear) > 0:

@@ -76,6 +76,9 @@ func (d *Driver) save(id string, r record) error {
 	return os.Rename(d.path(id, "record.new"), d.path(id, "record.json"))
 }
 
+// CallsAtOnce is high, since calls that overlap share their readings of /proc.
+func (*Driver) CallsAtOnce() int { return 256 }
+
 // Ping succeeds: there is no engine.
 func (*Driver) Ping(context.Context) error { return nil }
 
@@ -213,8 +216,8 @@ func (d *Driver) Stop(_ context.Context, id string) error {
 		entry := []byte(marker + "=" + d.path(id) + "\x00")
 		command := []byte("\x00--dir\x00" + r.GuestDir + "\x00") // A guest hides its environment.
 		match = func(p proctree.Process) bool {
-			return bytes.Contains(proctree.Read(p.PID, "environ"), entry) ||
-				r.GuestDir != "" && bytes.HasSuffix(proctree.Read(p.PID, "cmdline"), command)
+			return bytes.Contains(p.Read("environ"), entry) ||
+				r.GuestDir != "" && bytes.HasSuffix(p.Read("cmdline"), command)
 		}
 	}
 	if !proctree.Kill(match) {
