@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ const trivialCommand = "echo 7"
 // timeExec runs the command through the Engine API, and gets its output and status.
 func (g ground) timeExec(id string) time.Duration {
 	began := time.Now()
-	made, err := g.engine.ContainerExecCreate(g.Context(), id, container.ExecOptions{Cmd: []string{"bash", "-c", trivialCommand}, AttachStdout: true, AttachStderr: true})
+	made, err := g.engine.ContainerExecCreate(g.Context(), id, container.ExecOptions{Cmd: []string{g.shell, "-c", trivialCommand}, AttachStdout: true, AttachStderr: true})
 	g.must(err)
 	attached, err := g.engine.ContainerExecAttach(g.Context(), made.ID, container.ExecAttachOptions{})
 	g.must(err)
@@ -36,34 +37,48 @@ func (g ground) timeExec(id string) time.Duration {
 	return time.Since(began)
 }
 
-func TestShellCommand(t *testing.T) {
-	const work = "A shell command, recorded durably"
-	var ours, execs []time.Duration
-	g := newGround(t)
-	if !t.Run("huddle", func(t *testing.T) {
+// compareCommands times an agent's command beside the engine's exec, and returns the first.
+func compareCommands(g ground, work string) time.Duration {
+	const inReply = 20
+	var each, turns, execs []time.Duration
+	if !g.Run("huddle", func(t *testing.T) {
 		g := g
 		g.T = t
 		p := startPuppets(g, 1, 1)
 		bare, err := g.startBare("sleep 3600", false)
 		g.must(err)
-		for range sized(10, 2) {
-			for range 10 {
-				ours = append(ours, p.do(trivialCommand))
+		for range sized(15, 2) {
+			each = append(each, p.do(slices.Repeat([]string{trivialCommand}, inReply)...)/inReply)
+			for range 5 {
+				turns = append(turns, p.do(trivialCommand))
 			}
-			for range 10 {
+			for range 5 {
 				execs = append(execs, g.timeExec(bare))
 			}
 		}
-		p.wantOutputs(len(ours), "\n7\n")
+		p.wantOutputs(len(each)*inReply+len(turns), "\n7\n")
 	}) {
-		return
+		g.FailNow()
 	}
-	faster(t, work, duration(median(ours)), "Engine API exec", duration(median(execs)), 15)
+	ours, turn, theirs := duration(median(each)), duration(median(turns)), duration(median(execs))
+	faster(g.T, work, ours, "Engine API exec", theirs, 15)
+	beside(work+", and the model's turn around it", turn, "Engine API exec", theirs, fmt.Sprintf("%.2fx faster", theirs.value/turn.value))
+	return median(each)
+}
+
+func TestShellCommandInSh(t *testing.T) {
+	compareCommands(newGround(t, "sh"), "A command in sh, recorded durably")
+}
+
+func TestShellCommandInBash(t *testing.T) {
+	const work = "A command in bash, recorded durably"
+	g := newGround(t, "bash")
+	ours := compareCommands(g, work)
 	for _, p := range peers {
 		if theirs, err := p.medianOf(g, "exec", sized(50, 3)); err != nil {
 			notRun(t, work, p.name, err)
 		} else {
-			faster(t, work, duration(median(ours)), p.name, duration(theirs), 15)
+			faster(t, work, duration(ours), p.name, duration(theirs), 15)
 		}
 	}
 }
@@ -73,7 +88,7 @@ var privatePages = regexp.MustCompile(`(?m)^Private_(?:Clean|Dirty): +(\d+) kB`)
 // The guests of a host share their program's pages, so there are two, as few as any comparison has.
 func TestFootprintOfTheGuest(t *testing.T) {
 	const work = "The guest's private memory, after work"
-	g := newGround(t)
+	g := newGround(t, "bash")
 	p := startPuppets(g, 2, 1)
 	p.do("echo 7 >answer; head -c 20000000 /dev/urandom >data; for i in $(seq 1000); do echo $i >file-$i; done")
 	rounds := sized(10, 1)

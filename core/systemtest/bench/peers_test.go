@@ -38,18 +38,21 @@ type ground struct {
 	*testing.T
 	engine *client.Client
 	image  string
+	// shell is the one that the guest finds in it.
+	shell string
 }
 
-func newGround(t *testing.T) ground {
+// newGround takes "sh" for the minimal image as it is, or "bash", which the peers need.
+func newGround(t *testing.T, shell string) ground {
 	t.Helper()
 	testenv.NeedDocker(t)
 	// SForge finds a judge's image by a name of this form.
-	g := ground{T: t, image: "huddle-bench.judge.trivial:" + strings.ToLower(rand.Text()[:8])}
+	g := ground{T: t, shell: shell, image: "huddle-bench.judge.trivial:" + strings.ToLower(rand.Text()[:8])}
 	var err error
 	g.engine, err = client.NewClientWithOpts(client.FromEnv, client.WithAPIVersionNegotiation())
 	g.must(err)
 	g.engine.NegotiateAPIVersion(t.Context())
-	if output, err := exec.Command("testdata/image.sh", g.image).CombinedOutput(); err != nil {
+	if output, err := exec.Command("testdata/image.sh", g.image, shell).CombinedOutput(); err != nil {
 		t.Fatalf("make the image: %v\n%s", err, output)
 	}
 	t.Cleanup(func() {
@@ -91,7 +94,7 @@ func (g ground) clear() {
 // startBare starts a container with no network, volume or limit. A stripped one
 // is spared the engine's network setup, as Huddle's are, and has no hosts file.
 func (g ground) startBare(command string, stripped bool) (id string, err error) {
-	config := &container.Config{Image: g.image, Cmd: []string{"bash", "-c", command}, NetworkDisabled: stripped}
+	config := &container.Config{Image: g.image, Cmd: []string{g.shell, "-c", command}, NetworkDisabled: stripped}
 	created, err := g.engine.ContainerCreate(g.Context(), config, &container.HostConfig{NetworkMode: "none"}, nil, nil, "")
 	if err != nil {
 		return "", err
@@ -197,7 +200,7 @@ func (p peer) timeToFirstRequests(g ground, agents int) (time.Duration, error) {
 func TestStartingAgentsBesidePeers(t *testing.T) {
 	agents := sized(100, 4)
 	work := fmt.Sprintf("%d agents in Docker, from run to every first request", agents)
-	ours, g := timeToFirstRequests(t, agents), newGround(t)
+	ours, g := timeToFirstRequests(t, agents), newGround(t, "bash")
 	for _, p := range peers {
 		if theirs, err := p.timeToFirstRequests(g, agents); err != nil {
 			notRun(t, work, p.name, err)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"time"
 
 	"github.com/huddle/huddle/core/store"
@@ -105,13 +106,17 @@ func (p *puppets) gather(agents int) {
 	}
 }
 
-// do has every agent run a command. It returns the time from the model's reply
-// to the last of the next requests, by when call and output have been committed.
-func (p *puppets) do(command string) time.Duration {
+// do has every agent run commands, one after another. It returns the time from the model's
+// reply to the last of the next requests, by when each call and output has been committed.
+func (p *puppets) do(commands ...string) time.Duration {
 	p.Helper()
-	p.calls++
-	arguments := mustMarshal(string(mustMarshal(map[string]any{"command": command, "timeout_seconds": 3000})))
-	delta := fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call-%d","type":"function","function":{"name":"shell","arguments":%s}}]`, p.calls, arguments)
+	var calls []string
+	for i, command := range commands {
+		p.calls++
+		arguments := mustMarshal(string(mustMarshal(map[string]any{"command": command, "timeout_seconds": 3000})))
+		calls = append(calls, fmt.Sprintf(`{"index":%d,"id":"call-%d","type":"function","function":{"name":"shell","arguments":%s}}`, i, p.calls, arguments))
+	}
+	delta := `"tool_calls":[` + strings.Join(calls, ",") + "]"
 	began := time.Now()
 	for _, request := range p.waiting {
 		request.reply <- delta

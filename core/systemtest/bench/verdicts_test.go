@@ -16,7 +16,7 @@ import (
 
 func (g ground) timeDockerRun() time.Duration {
 	began := time.Now()
-	output, err := exec.Command("docker", "run", "--rm", "--pull", "never", "--network", "none", g.image, "bash", "-c", trivialCommand).Output()
+	output, err := exec.Command("docker", "run", "--rm", "--pull", "never", "--network", "none", g.image, g.shell, "-c", trivialCommand).Output()
 	if err != nil || string(output) != "7\n" {
 		g.Fatalf("docker run gave %q (%v)", output, err)
 	}
@@ -34,7 +34,7 @@ func TestSubmitToVerdict(t *testing.T) {
 	const work = "Submit to verdict"
 	var first time.Duration
 	var ours, runs []time.Duration
-	g := newGround(t)
+	g := newGround(t, "bash")
 	if !t.Run("huddle", func(t *testing.T) {
 		g := g
 		g.T = t
@@ -79,15 +79,15 @@ func (g ground) timeBareLives(containers, atOnce int, stripped bool) time.Durati
 }
 
 // beside shows a comparison that has no target.
-func beside(work string, ours quantity, other string, theirs quantity) {
-	figures = append(figures, []string{work, ours.text, other + ": " + theirs.text, fmt.Sprintf("%.2fx", ours.value/theirs.value), "none", ""})
+func beside(work string, ours quantity, other string, theirs quantity, ratio string) {
+	figures = append(figures, []string{work, ours.text, other + ": " + theirs.text, ratio, "none", ""})
 }
 
 func TestVerdictsBackToBack(t *testing.T) {
 	total := sized(200, 20)
 	for _, shape := range []struct{ agents, places int }{{1, 1}, {10, 4}} {
 		t.Run(fmt.Sprint(shape.places, "-at-once"), func(t *testing.T) {
-			g := newGround(t)
+			g := newGround(t, "bash")
 			p := startPuppets(g, shape.agents, shape.places)
 			bare := g.timeBareLives(total/2, shape.places, false)
 			ours := p.do(fmt.Sprintf("echo 7 >answer; for i in $(seq %d); do submit; done", total/shape.agents))
@@ -97,7 +97,7 @@ func TestVerdictsBackToBack(t *testing.T) {
 			p.wantVerdicts(total)
 			work := fmt.Sprintf("%d verdicts back to back, %d at once", total, shape.places)
 			within(t, work, duration(ours), "bare create, start and remove", duration(bare), 1.25)
-			beside(work, duration(ours), "the same with no network setup", duration(stripped))
+			beside(work, duration(ours), "the same with no network setup", duration(stripped), fmt.Sprintf("%.2fx", ours.Seconds()/stripped.Seconds()))
 		})
 	}
 }

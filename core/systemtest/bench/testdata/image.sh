@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# image.sh NAME makes the image that Huddle and its peers share: the minimal one,
-# with this host's bash, tar and gzip, which the peers need.
+# image.sh NAME SHELL makes a copy of the minimal image. For the shell bash, it adds
+# this host's bash, tar and gzip, which the peers need.
 set -euo pipefail
 root=$(mktemp -d)
 container=$(docker create huddle/minimal sh)
 trap 'rm -rf "$root"; docker rm "$container" >/dev/null' EXIT
 mkdir "$root/bin" "$root/work"
-for program in bash tar gzip; do
+programs=()
+[ "$2" != bash ] || programs=(bash tar gzip)
+for program in "${programs[@]}"; do
   cp "$(type -P "$program")" "$root/bin/"
   { ldd "$root/bin/$program" || true; } | sed -n 's,^[^/]*\(/[^ ]*\) (0x.*,\1,p' | xargs -r cp -L --parents -t "$root"
 done
