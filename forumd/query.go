@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
 	"slices"
 
 	"github.com/huddle/huddle/core/experiment"
@@ -107,7 +106,7 @@ func (m *Member) scan(ctx context.Context, seats *experiment.Seats, s selection,
 	if s.match != "" {
 		from, key, body = "post_index JOIN posts p ON p.id = post_index.rowid", "post_index.rowid", "snippet(post_index, 1, '', '', '…', 24)"
 		where += " AND post_index MATCH :match"
-		s.match += fmt.Sprintf(" \"\ue000%d\"", f.team.ID) // The team's word in the index.
+		s.match = store.TeamWords(f.team.ID, s.match)
 	}
 	if s.withBody {
 		body = "p.body"
@@ -122,13 +121,19 @@ func (m *Member) scan(ctx context.Context, seats *experiment.Seats, s selection,
 		order = ""
 	}
 	// With a bare parameter for its limit, SQLite would plan the query again each time.
-	return store.Rows(ctx, f.store, func(p *Post) []any {
+	posts, err := store.Rows(ctx, f.store, func(p *Post) []any {
 		return []any{&p.Number, &p.Author, store.JSON{V: &p.To}, &p.ReplyTo, &p.Title, &p.Body, store.JSON{V: &p.Attachment}, &p.blob, &p.Unread, store.Millis{D: &p.clock}}
 	}, `SELECT p.id & 0xffffffff, p.author, p.recipients, p.reply_to, p.title, `+body+`, p.attachment, coalesce(p.attachment_blob, ''), `+isUnread+`, p.clock_ms
 		FROM `+from+` WHERE `+key+` > :after AND `+key+` < :before`+where+` ORDER BY `+key+order+` LIMIT :limit + 0`,
 		sql.Named("me", m.name), sql.Named("team", f.team.ID), sql.Named("after", f.id(part.after)), sql.Named("before", f.id(part.before)),
 		sql.Named("reads_all", slices.Contains(seat.Reads, experiment.Everyone)), sql.Named("reads", store.JSON{V: seat.Reads}),
 		sql.Named("match", s.match), sql.Named("reply_to", s.replyTo), sql.Named("limit", s.limit))
+	if s.match != "" {
+		for i := range posts {
+			posts[i].Body = store.PlainWords(f.team.ID, posts[i].Body)
+		}
+	}
+	return posts, err
 }
 
 // describe adds what the daemon, and not the author, vouches for.

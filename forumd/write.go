@@ -72,16 +72,22 @@ func (m *Member) Post(ctx context.Context, key string, draft Draft) (Posted, err
 		attachment, blob = store.JSON{V: attached}, attached.Blob
 		submissionID = sql.NullInt64{Int64: attached.SubmissionID, Valid: attached.SubmissionID != 0}
 	}
-	err = f.store.Write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
-		if number, err = earlier(ctx, tx); !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		number, err = store.Value[int](ctx, tx, `
+	err = f.store.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, `
 			INSERT INTO posts (id, team_id, author, recipients, reply_to, title, attachment, attachment_blob, submission_id, request_key, clock_ms, made_at, body)
 			VALUES ((SELECT coalesce(max(id), ?1) + 1 FROM posts WHERE id BETWEEN ?1 AND ?2), ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
-			RETURNING id & 0xffffffff`,
+			ON CONFLICT (team_id, author, request_key) DO NOTHING`,
 			f.id(0), f.id(lastNumber), f.team.ID, m.name, recipients, post.ReplyTo, post.Title, attachment, blob, submissionID,
 			key, f.team.Clock().Milliseconds(), store.Now(), post.Body)
+		if err != nil {
+			return err
+		}
+		if added, err := result.RowsAffected(); err != nil || added == 0 { // The same request, sent again, came first.
+			number, err = earlier(ctx, tx)
+			return err
+		}
+		id, err := result.LastInsertId()
+		number = int(id & lastNumber)
 		return err
 	})
 	f.Changed.Broadcast()

@@ -205,7 +205,7 @@ func (c *call) attempt(ctx context.Context, r *replica) (reply, *fault, error) {
 		}
 	}
 	if err != nil {
-		record.Error = c.pool.scrub("cut off: " + err.Error())
+		record.Error = c.pool.scrub(experiment.CutOffPrefix + err.Error())
 	}
 	if c.options.Record != nil {
 		if err := c.options.Record(context.WithoutCancel(ctx), record); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/huddle/huddle/core/store"
@@ -16,10 +17,11 @@ func addPost(team, number int64, body string) store.Change {
 		VALUES ((?1 << 32) + ?2, ?1, 'a', 0, '', ?2, 0, 0, ?3)`, team, number, body)
 }
 
-func wantIndexed(t *testing.T, s *store.Store, query string, ids ...int64) {
+func wantIndexed(t *testing.T, s *store.Store, word string, ids ...int64) {
 	t.Helper()
 	check(t, s.Write(t.Context(), store.Exec("INSERT INTO post_index (post_index, rank) VALUES ('integrity-check', 1)")))
-	equal(t, "posts with "+query, column[int64](t, s, "SELECT rowid FROM post_index('"+query+"')"), append([]int64{}, ids...))
+	query := store.TeamWords(1, word)
+	equal(t, "posts with "+word, column[int64](t, s, "SELECT rowid FROM post_index('"+query+"')"), append([]int64{}, ids...))
 }
 
 func TestIndexHasExactlyThePostsThatWereCommitted(t *testing.T) {
@@ -43,9 +45,16 @@ func TestPostsOfAnEarlierFormatAreIndexedWithTheirTeam(t *testing.T) {
 	check(t, err)
 	_, err = db.Exec(string(first) + `PRAGMA user_version = 1;
 		INSERT INTO posts (id, team_id, author, reply_to, title, request_key, clock_ms, made_at, body)
-		VALUES ((1 << 32) + 1, 1, 'a', 0, '', '', 0, 0, 'old'), ((2 << 32) + 1, 2, 'a', 0, '', '', 0, 0, 'old')`)
+		VALUES ((1 << 32) + 1, 1, 'a', 0, '', '', 0, 0, 'old'), ((20 << 32) + 1, 20, 'a', 0, '', '', 0, 0, 'old')`)
 	check(t, errors.Join(err, db.Close()))
 	s := open(t, dir)
 	defer s.Close()
-	wantIndexed(t, s, "old \"\ue0002\"", 2<<32+1)
+	wantIndexed(t, s, "old", 1<<32+1)
+}
+
+func TestTeamWordsStayAsStoredIndexesHaveThem(t *testing.T) {
+	const text = "“Cafe\u0301s” as x_12,beams"
+	marked := store.TeamWords(1<<16, text)
+	equal(t, "marked", strings.ReplaceAll(marked, "\ue001\ue001", "#"), "“#Cafe\u0301s” #as# #x#_#12#,#beams")
+	equal(t, "plain", store.PlainWords(1<<16, marked), text)
 }

@@ -157,6 +157,9 @@ func (s *Store) connect(parameters string) (*sql.DB, error) {
 }
 
 func connect(path, parameters string) (*sql.DB, error) {
+	if err := registerTeamWords(); err != nil {
+		return nil, err
+	}
 	address := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&" + parameters}
 	connector, err := sqlite.NewConnector(address.String())
 	if err != nil {

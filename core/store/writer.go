@@ -183,16 +183,3 @@ func apply(ctx context.Context, tx *sql.Tx, changes ...Change) error {
 	}
 	return nil
 }
-
-// indexPosts makes a transaction's posts searchable, all at once and in order.
-// The index writes a new segment at every savepoint, and whenever an id is lower than the last.
-func indexPosts(ctx context.Context, tx *sql.Tx) error {
-	some, err := Value[bool](ctx, tx, "SELECT EXISTS (SELECT 1 FROM unindexed_posts)")
-	if err != nil || !some {
-		return err
-	}
-	return apply(ctx, tx,
-		Exec(`INSERT INTO post_index (rowid, title, body, team)
-			SELECT id, title, body, team FROM unindexed_posts u CROSS JOIN post_texts USING (id) ORDER BY u.id`),
-		Exec("DELETE FROM unindexed_posts"))
-}
