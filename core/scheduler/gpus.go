@@ -99,7 +99,7 @@ func (x *examiner) tryGPUs(ctx context.Context, host *sandbox.Host, task *experi
 
 // tryWithCards runs a command in a fresh sandbox of the task's that has cards, and returns its output.
 func tryWithCards(ctx context.Context, host *sandbox.Host, lender lending.Lender, prefix string, task *experiment.Task, command string) (output string, err error) {
-	spec, err := agentSpec(uniqueID(prefix), lender.Plan, task, experiment.Runtime{})
+	spec, err := agentSpec(sandbox.UniqueID(prefix), lender.Plan, task, experiment.Runtime{})
 	if err != nil {
 		return "", err
 	}

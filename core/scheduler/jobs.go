@@ -28,8 +28,6 @@ const (
 
 var errJobTimedOut = errors.New("the job timed out")
 
-func uniqueID(prefix string) string { return sandbox.UniqueID(prefix) }
-
 // gpuJob is one `gpu` command. Its sandbox counts among the judge's, so it is removed whenever the clock stops.
 type gpuJob struct {
 	*member
@@ -86,7 +84,7 @@ func (j *gpuJob) run(ctx context.Context) (guest.JobEvent, error) {
 }
 
 func (j *gpuJob) runOnLease(ctx context.Context) (end guest.JobEvent, err error) {
-	spec, err := agentSpec(uniqueID(fmt.Sprint(j.judgeSandboxes(), "gpu", j.subject.AgentID)), j.plan, j.task, j.arm.Runtime)
+	spec, err := agentSpec(sandbox.UniqueID(fmt.Sprint(j.judgeSandboxes(), "gpu", j.subject.AgentID)), j.plan, j.task, j.arm.Runtime)
 	if err == nil {
 		spec.CPUs, err = j.lender().SharedCPUs()
 	}

@@ -129,7 +129,7 @@ func (r *Rehearsal) runJob(ctx context.Context, job guest.Job, emit func(guest.O
 	if job.Timeout < 0 || job.Timeout > limits.GPUTime || job.GPUs < 0 || job.GPUs > most {
 		return outcome, fmt.Errorf("--timeout may be at most %s, and --gpus from 1 to %d", agent.FormatTime(limits.GPUTime), most)
 	}
-	spec, err := agentSpec(uniqueID(rehearsalID+"-gpu"), r.plan, r.Task, experiment.Runtime{})
+	spec, err := agentSpec(sandbox.UniqueID(rehearsalID+"-gpu"), r.plan, r.Task, experiment.Runtime{})
 	if err != nil {
 		return outcome, err
 	}

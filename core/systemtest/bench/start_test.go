@@ -32,8 +32,9 @@ func timeToFirstRequests(t *testing.T, agents int) (took time.Duration) {
 	return took
 }
 
-// timeToBareContainers creates and starts containers with no network, volume or limit, eight at a time.
-func timeToBareContainers(t *testing.T, containers int) time.Duration {
+// timeToBareContainers creates and starts containers with no network, volume or limit, eight at
+// a time. Stripped ones are spared the engine's network setup, as Huddle's are.
+func timeToBareContainers(t *testing.T, containers int, stripped bool) time.Duration {
 	t.Helper()
 	testenv.NeedDocker(t)
 	engine, err := client.NewClientWithOpts(client.FromEnv, client.WithAPIVersionNegotiation())
@@ -55,7 +56,7 @@ func timeToBareContainers(t *testing.T, containers int) time.Duration {
 	}
 	began := time.Now()
 	each(func(i int) error {
-		config := &container.Config{Image: experiment.MinimalImage, Cmd: []string{"sleep", "600"}, Labels: map[string]string{"huddle.bench": "bare"}}
+		config := &container.Config{Image: experiment.MinimalImage, Cmd: []string{"sleep", "600"}, NetworkDisabled: stripped, Labels: map[string]string{"huddle.bench": "bare"}}
 		created, err := engine.ContainerCreate(ctx, config, &container.HostConfig{NetworkMode: "none"}, nil, nil, "")
 		if err != nil {
 			return err
@@ -75,11 +76,14 @@ func timeToBareContainers(t *testing.T, containers int) time.Duration {
 
 func TestStartingAgents(t *testing.T) {
 	agents := sized(100, 8)
-	var ours, bare []time.Duration
+	var ours, bare, stripped []time.Duration
 	for range sized(3, 1) {
-		bare = append(bare, timeToBareContainers(t, agents))
+		bare = append(bare, timeToBareContainers(t, agents, false))
 		ours = append(ours, timeToFirstRequests(t, agents))
+		stripped = append(stripped, timeToBareContainers(t, agents, true))
 	}
-	t.Log("Huddle:", ours, "bare:", bare)
-	within(t, fmt.Sprintf("%d agents in Docker, from run to every first request", agents), duration(median(ours)), "bare containers", duration(median(bare)), 1.25)
+	t.Log("Huddle:", ours, "bare:", bare, "stripped:", stripped)
+	work, took, least := fmt.Sprintf("%d agents in Docker, from run to every first request", agents), duration(median(ours)), duration(median(stripped))
+	within(t, work, took, "bare containers", duration(median(bare)), 1.25)
+	beside(work, took, "bare, with no network setup", least, fmt.Sprintf("%.2fx", took.value/least.value))
 }
