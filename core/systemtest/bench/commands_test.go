@@ -40,7 +40,7 @@ func (g ground) timeExec(id string) time.Duration {
 // compareCommands times an agent's command beside the engine's exec, and returns the first.
 func compareCommands(g ground, work string) time.Duration {
 	const inReply = 20
-	var each, turns, execs []time.Duration
+	var each, turns, execs, shells []time.Duration
 	if !g.Run("huddle", func(t *testing.T) {
 		g := g
 		g.T = t
@@ -49,6 +49,7 @@ func compareCommands(g ground, work string) time.Duration {
 		g.must(err)
 		for range sized(15, 2) {
 			each = append(each, p.do(slices.Repeat([]string{trivialCommand}, inReply)...)/inReply)
+			shells = append(shells, p.do(fmt.Sprintf("for i in $(seq 100); do /bin/%s -c '%s' >/dev/null; done", g.shell, trivialCommand))/100)
 			for range 5 {
 				turns = append(turns, p.do(trivialCommand))
 			}
@@ -63,6 +64,7 @@ func compareCommands(g ground, work string) time.Duration {
 	ours, turn, theirs := duration(median(each)), duration(median(turns)), duration(median(execs))
 	faster(g.T, work, ours, "Engine API exec", theirs, 15)
 	beside(work+", and the model's turn around it", turn, "Engine API exec", theirs, fmt.Sprintf("%.2fx faster", theirs.value/turn.value))
+	beside(work, ours, "the shell alone, started by another", duration(median(shells)), fmt.Sprintf("%.2fx", ours.value/median(shells).Seconds()))
 	return median(each)
 }
 

@@ -32,7 +32,8 @@ for name, content in FILES.items():
 
 trials = str(job.COUNT if job.WORK == "start" else 1)
 sys.argv[1:] = ["run", "--path", "task", "--agent", "__main__:Agent", "--n-attempts", trials, "--n-concurrent", trials]
-sys.argv += ["--extra-docker-compose", "offline.yaml", "--disable-verification", "--jobs-dir", "jobs", "--quiet", "--yes"]
+sys.argv += ["--extra-docker-compose", "offline.yaml", "--disable-verification"]
+sys.argv += ["--jobs-dir", "jobs", "--quiet", "--yes"]
 app(standalone_mode=False)
 for failure in Path("jobs").glob("*/*/exception.txt"):
     sys.exit(failure.read_text())

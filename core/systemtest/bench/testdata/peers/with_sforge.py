@@ -51,7 +51,8 @@ def time_gradings() -> None:
     benchmark, _, name = job.IMAGE.partition(".judge.")
     task_id, _, tag = name.partition(":")
     judge = JudgeSpec(eval_cmd="cat answer", eval_timeout=60, parser="structured_json", image_tag=tag)
-    task = TaskSpec(task_id, task_id, "", "", "/work", ["answer"], [], WorkSpec("", "", image_tag=tag), judge, benchmark)
+    work = WorkSpec("", "", image_tag=tag)
+    task = TaskSpec(task_id, task_id, "", "", "/work", ["answer"], [], work, judge, benchmark)
     answer = b'>>>>> Start Structured Result\n{"valid": true, "score": 7}\n>>>>> End Structured Result\n'
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
