@@ -57,7 +57,9 @@ func (c *crowd) peakMemory() int64 {
 	total := c.summedMemory("status", "VmHWM")
 	for _, pid := range c.processes()[1:] {
 		if bytes.Contains(proctree.Read(pid, "cmdline"), []byte(pluginhost.ServeCommand)) {
-			total -= min(c.memoryOf(pid, "smaps_rollup", "Shared_Clean"), c.memoryOf(c.daemon.PID, "status", "RssFile"))
+			// A program that was just built is not yet on disk, so its pages count as dirty.
+			shared := c.memoryOf(pid, "smaps_rollup", "Shared_Clean") + c.memoryOf(pid, "smaps_rollup", "Shared_Dirty")
+			total -= min(shared, c.memoryOf(c.daemon.PID, "status", "RssFile"))
 		}
 	}
 	return total
