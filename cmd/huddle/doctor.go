@@ -9,7 +9,8 @@ import (
 
 	"github.com/huddle/huddle/core/console"
 	"github.com/huddle/huddle/core/experiment"
-	"github.com/huddle/huddle/core/scheduler"
+	"github.com/huddle/huddle/core/preflight"
+	"github.com/huddle/huddle/core/sandbox/drivers"
 	"github.com/huddle/huddle/hcl/config"
 )
 
@@ -52,15 +53,15 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func (a *app) doctor(ctx context.Context, plans []*experiment.Plan, blocks []config.Unloaded) error {
-	var unloaded []scheduler.Unloaded
+	var unloaded []preflight.Unloaded
 	for _, block := range blocks {
-		unloaded = append(unloaded, scheduler.Unloaded(block))
+		unloaded = append(unloaded, preflight.Unloaded(block))
 	}
-	return withScratch(func(_ string, engines *scheduler.Engines) error {
-		exam := scheduler.Exam{Name: "doctor", Engines: engines, DataDir: a.dataDir, Simulators: simulators(), Log: slog.New(slog.DiscardHandler), Progress: a.say}
-		checks := scheduler.Diagnose(ctx, exam, plans, unloaded)
-		fit := !slices.ContainsFunc(checks, func(check scheduler.Check) bool { return check.Result == scheduler.Failed })
-		err := a.print(checksResult[scheduler.Check]{fit, checks}, func() {
+	return drivers.WithTemporary(func(set *drivers.Set) error {
+		exam := preflight.Exam{Name: "doctor", Drivers: set, DataDir: a.dataDir, Simulators: simulators(), Log: slog.New(slog.DiscardHandler), Progress: a.say}
+		checks := preflight.Diagnose(ctx, exam, plans, unloaded)
+		fit := !slices.ContainsFunc(checks, func(check preflight.Check) bool { return check.Result == preflight.Failed })
+		err := a.print(checksResult[preflight.Check]{fit, checks}, func() {
 			var rows [][]string
 			for _, check := range checks {
 				rows = append(rows, []string{string(check.Result), check.Subject, check.Detail})

@@ -12,14 +12,14 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/huddle/huddle/core/scheduler"
+	"github.com/huddle/huddle/core/preflight"
 	"github.com/huddle/huddle/core/testenv"
 	"github.com/huddle/huddle/core/testenv/lab"
 )
 
 type diagnosis struct {
 	t      *testing.T
-	Checks []scheduler.Check
+	Checks []preflight.Check
 }
 
 func diagnose(t *testing.T, l *lab.Lab, status int, args ...string) diagnosis {
@@ -31,9 +31,9 @@ func diagnose(t *testing.T, l *lab.Lab, status int, args ...string) diagnosis {
 	return found
 }
 
-func (d diagnosis) want(result scheduler.Result, subject, detail string) {
+func (d diagnosis) want(result preflight.Result, subject, detail string) {
 	d.t.Helper()
-	if !slices.ContainsFunc(d.Checks, func(c scheduler.Check) bool {
+	if !slices.ContainsFunc(d.Checks, func(c preflight.Check) bool {
 		return c.Result == result && c.Subject == subject && strings.Contains(c.Detail, detail)
 	}) {
 		d.t.Errorf("no check of %s is %q with %q: %q", subject, result, detail, d.Checks)
@@ -60,7 +60,7 @@ func TestDoctorFetchesNoImageWhileAnythingElseFails(t *testing.T) {
 	for _, name := range []string{"one", "two"} {
 		tasks += fmt.Sprintf("task %q {\n image = \"%s/%[1]s\"\n benchmark \"shell\" {}\n}\n", name, registry)
 	}
-	wantListed := func(found diagnosis, result scheduler.Result, name string) {
+	wantListed := func(found diagnosis, result preflight.Result, name string) {
 		t.Helper()
 		found.want(result, "image "+registry+"/"+name, "`docker pull "+registry+"/"+name+"`")
 	}
@@ -68,8 +68,8 @@ func TestDoctorFetchesNoImageWhileAnythingElseFails(t *testing.T) {
 	l.Write("broken.hcl", "$PLUGIN\n"+tasks+`task "three" {}`)
 	l.Write("full.hcl", "$PLUGIN\n"+tasks+`limits { min_free_bytes = "1000TiB" }`)
 	for _, found := range []diagnosis{diagnose(t, l, exitUsage, "broken.hcl"), diagnose(t, l, exitFailed, "full.hcl")} {
-		wantListed(found, scheduler.Warned, "one")
-		wantListed(found, scheduler.Warned, "two")
+		wantListed(found, preflight.Warned, "one")
+		wantListed(found, preflight.Warned, "two")
 	}
 	if requests.Load() > 0 {
 		t.Error("an image was pulled")
@@ -77,8 +77,8 @@ func TestDoctorFetchesNoImageWhileAnythingElseFails(t *testing.T) {
 
 	l.Write("fine.hcl", "$PLUGIN\n"+tasks)
 	found := diagnose(t, l, exitFailed, "fine.hcl")
-	wantListed(found, scheduler.Failed, "one")
-	wantListed(found, scheduler.Warned, "two")
+	wantListed(found, preflight.Failed, "one")
+	wantListed(found, preflight.Warned, "two")
 }
 
 func TestDoctorFetchesNoImageUnlessAllFit(t *testing.T) {
@@ -95,8 +95,8 @@ func TestDoctorFetchesNoImageUnlessAllFit(t *testing.T) {
 		tasks += fmt.Sprintf("task \"t%d\" {\n benchmark \"exploitbench\" {\n image = \"%s/v8-r1:%[1]d\"\n acknowledge_risk = true\n }\n}\n", i, registry)
 	}
 	found := diagnose(t, l, exitFailed, l.Write("large.hcl", tasks))
-	found.want(scheduler.Failed, "disk for images", "make room")
-	found.want(scheduler.Warned, "image "+registry+"/v8-r1:1", "`docker pull --platform linux/amd64 "+registry+"/v8-r1:1` gets it, and it takes about 65 GiB")
+	found.want(preflight.Failed, "disk for images", "make room")
+	found.want(preflight.Warned, "image "+registry+"/v8-r1:1", "`docker pull --platform linux/amd64 "+registry+"/v8-r1:1` gets it, and it takes about 65 GiB")
 	if requests.Load() > 0 {
 		t.Error("an image was pulled")
 	}
@@ -121,16 +121,16 @@ func TestDoctorListsWhatThePaperLacksOnABareHost(t *testing.T) {
 		"acknowledge_risk = true. The environment then takes about 70 GB: `docker pull":                  {"browser-exploit"},
 	} {
 		for _, task := range tasks {
-			found.want(scheduler.Failed, fmt.Sprintf("task %q", task), remedy)
+			found.want(preflight.Failed, fmt.Sprintf("task %q", task), remedy)
 		}
 	}
-	found.want(scheduler.Failed, "gpus", `task "kimi" needs 1 for each agent`)
-	found.want(scheduler.Failed, `model "served"`, "Qwen/Qwen3.8-27B")
-	found.want(scheduler.Failed, "engine", "start it")
+	found.want(preflight.Failed, "gpus", `task "kimi" needs 1 for each agent`)
+	found.want(preflight.Failed, `model "served"`, "Qwen/Qwen3.8-27B")
+	found.want(preflight.Failed, "engine", "start it")
 	for _, arm := range []string{"solo", "teams", "big-team", "orchestrated"} {
-		found.want(scheduler.Failed, fmt.Sprintf("runtime of arm %q", arm), "npm install")
+		found.want(preflight.Failed, fmt.Sprintf("runtime of arm %q", arm), "npm install")
 	}
 
 	found = diagnose(t, l, exitFailed, append(args, "--experiment", "browser", "--var", "acknowledge_risk=true", "--var", "environment=lab/env")...)
-	found.want(scheduler.Warned, "image lab/env", "docker pull lab/env")
+	found.want(preflight.Warned, "image lab/env", "docker pull lab/env")
 }

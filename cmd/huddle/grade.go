@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,21 +12,9 @@ import (
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/judge"
 	"github.com/huddle/huddle/core/pluginhost"
-	"github.com/huddle/huddle/core/scheduler"
+	"github.com/huddle/huddle/core/sandbox/drivers"
 	"github.com/huddle/huddle/core/store"
 )
-
-// withScratch lends a temporary folder, and engines that keep their files in it.
-func withScratch(do func(dir string, engines *scheduler.Engines) error) error {
-	dir, err := os.MkdirTemp("", "huddle-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	engines := scheduler.NewEngines(dir, strings.ToLower(rand.Text()[:8]))
-	defer engines.Close()
-	return do(dir, engines)
-}
 
 func (a *app) gradeCommand() *cobra.Command {
 	var flags fileFlags
@@ -60,12 +46,12 @@ func (a *app) gradeCommand() *cobra.Command {
 }
 
 func (a *app) grade(ctx context.Context, plan *experiment.Plan, task *experiment.Task, dir string) error {
-	return withScratch(func(scratch string, engines *scheduler.Engines) error {
+	return drivers.WithTemporary(func(set *drivers.Set) error {
 		plugins := pluginhost.New(plan.Plugins, plan.Limits.PluginCall, slog.New(slog.DiscardHandler))
 		defer plugins.Close()
 		verdict, err := judge.New(judge.Options{
-			Benchmarks: plugins, Limits: plan.Limits, Blobs: store.NewBlobs(scratch, scratch), Scratch: scratch, Sandboxes: engines.Sandboxes(plan, a.say),
-			Lender: engines.Lender(plan),
+			Benchmarks: plugins, Limits: plan.Limits, Blobs: store.NewBlobs(set.Dir, set.Dir), Scratch: set.Dir, Sandboxes: set.Sandboxes(plan, a.say),
+			Lender: set.Lender(plan),
 		}).GradeFolder(ctx, "grade", task, dir)
 		if err == nil {
 			err = a.print(verdict, func() { console.WriteVerdict(a.out, verdict) })

@@ -15,9 +15,9 @@ import (
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/export"
 	"github.com/huddle/huddle/core/forecast"
+	"github.com/huddle/huddle/core/preflight"
 	"github.com/huddle/huddle/core/report/render"
 	"github.com/huddle/huddle/core/report/reporttest"
-	"github.com/huddle/huddle/core/scheduler"
 	"github.com/huddle/huddle/core/testenv/promised"
 	"github.com/huddle/huddle/hcl/config"
 )
@@ -53,7 +53,7 @@ func TestPromisedNamesAreKept(t *testing.T) {
 	})
 	for command, result := range map[string]any{
 		"validate": validateResult{}, "tasks": []taskSummary{}, "grade": experiment.Verdict{}, "plan": forecast.Forecast{},
-		"doctor": checksResult[scheduler.Check]{}, "check": checksResult[conformance.Finding]{}, "plugins": []config.PluginSummary{},
+		"doctor": checksResult[preflight.Check]{}, "check": checksResult[conformance.Finding]{}, "plugins": []config.PluginSummary{},
 		"export": []export.Submission{}, "export --trajectories": []export.Trajectory{}, "init, backup": pathResult{}, "new": newResult{},
 		"run": runResult{},
 	} {

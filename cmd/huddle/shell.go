@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/huddle/huddle/core/experiment"
-	"github.com/huddle/huddle/core/scheduler"
+	"github.com/huddle/huddle/core/rehearsal"
 	"github.com/huddle/huddle/core/shellwords"
 	"github.com/huddle/huddle/core/terminal"
 )
@@ -65,7 +65,7 @@ func (a *app) shell(ctx context.Context, plan *experiment.Plan, task *experiment
 		a.say("Warning: the process driver isolates nothing, so this shell runs on the host, as you.")
 	}
 	status := 0
-	err := scheduler.Rehearse(ctx, plan, task, a.say, func(r *scheduler.Rehearsal) (err error) {
+	err := rehearsal.Run(ctx, plan, task, a.say, func(r *rehearsal.Rehearsal) (err error) {
 		if script == "" && terminal.Interactive() {
 			a.say(fmt.Sprintf("This is the sandbox of task %q. `prompt` shows what agents are told, and `submit` grades the workspace.\nIt is removed, with its files, when you exit.", task.Name))
 		}

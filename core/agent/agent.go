@@ -11,7 +11,7 @@ import (
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/gateway"
 	"github.com/huddle/huddle/core/guest"
-	"github.com/huddle/huddle/core/sidecar"
+	"github.com/huddle/huddle/core/internal/sidecar"
 	"github.com/huddle/huddle/core/store"
 )
 

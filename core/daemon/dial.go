@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/huddle/huddle/core/api"
+	"github.com/huddle/huddle/core/internal/unixsock"
 	"github.com/huddle/huddle/core/store"
-	"github.com/huddle/huddle/core/unixsock"
 )
 
 type dialer func(context.Context) (net.Conn, error)

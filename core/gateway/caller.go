@@ -13,7 +13,7 @@ import (
 	openai "github.com/sashabaranov/go-openai"
 
 	"github.com/huddle/huddle/core/experiment"
-	"github.com/huddle/huddle/core/fair"
+	"github.com/huddle/huddle/core/internal/fair"
 	"github.com/huddle/huddle/core/pace"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/huddle/huddle/core/experiment"
-	"github.com/huddle/huddle/core/fair"
+	"github.com/huddle/huddle/core/internal/fair"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/huddle/huddle/core/fair"
+	"github.com/huddle/huddle/core/internal/fair"
 )
 
 const probeTimeout = time.Minute

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/huddle/huddle/core/experiment"
-	"github.com/huddle/huddle/core/fair"
 	"github.com/huddle/huddle/core/gpu"
-	"github.com/huddle/huddle/core/lending"
+	"github.com/huddle/huddle/core/internal/fair"
+	"github.com/huddle/huddle/core/internal/lending"
 	"github.com/huddle/huddle/core/pace"
 	"github.com/huddle/huddle/core/pluginhost"
 	"github.com/huddle/huddle/core/sandbox"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/huddle/huddle/core/experiment"
-	"github.com/huddle/huddle/core/lending"
+	"github.com/huddle/huddle/core/internal/lending"
 	"github.com/huddle/huddle/core/sandbox"
 )
 

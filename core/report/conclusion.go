@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/huddle/huddle/core/report/wording"
+	"github.com/huddle/huddle/core/report/internal/wording"
 	"github.com/huddle/huddle/core/stats"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/huddle/huddle/core/report/wording"
+	"github.com/huddle/huddle/core/report/internal/wording"
 )
 
 // These are the ways in which a table may seem to gainsay a win. Each is an [exception].

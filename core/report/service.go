@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/huddle/huddle/core/report/wording"
+	"github.com/huddle/huddle/core/report/internal/wording"
 )
 
 // ArmService sums up how an arm's teams that are done, missing ones too, were served.

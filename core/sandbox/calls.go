@@ -195,7 +195,7 @@ func Archive(file experiment.File) (dir string, write func(io.Writer) error, err
 	return path.Dir(file.Path), func(w io.Writer) error { return archive.PackFile(w, path.Base(file.Path), content, mode) }, nil
 }
 
-// Snapshot is [Driver.Snapshot] for this sandbox.
+// Snapshot is [Driver.Snapshot] for this sandbox. maxBytes bounds the workspace too.
 func (b *Box) Snapshot(ctx context.Context, workspace io.Writer, maxBytes int64) (Layer, error) {
 	release, err := b.tend(ctx)
 	if err != nil {
@@ -204,7 +204,19 @@ func (b *Box) Snapshot(ctx context.Context, workspace io.Writer, maxBytes int64)
 	defer release()
 	b.snapshotting.Store(true)
 	defer b.snapshotting.Store(false)
-	return b.host.Driver.Snapshot(ctx, b.spec.ID, workspace, maxBytes)
+	return b.host.Driver.Snapshot(ctx, b.spec.ID, &boundedWriter{w: workspace, left: maxBytes, limit: maxBytes}, maxBytes)
+}
+
+type boundedWriter struct {
+	w           io.Writer
+	left, limit int64
+}
+
+func (b *boundedWriter) Write(p []byte) (int, error) {
+	if b.left -= int64(len(p)); b.left < 0 {
+		return 0, &archive.RefusedError{Reason: fmt.Sprintf("the workspace exceeds the limit of %d bytes; remove or shrink some files", b.limit)}
+	}
+	return b.w.Write(p)
 }
 
 // locate makes a path within the workspace relative, since not every driver has

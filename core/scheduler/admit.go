@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/room"
 	"github.com/huddle/huddle/core/store"
 )
 
@@ -132,7 +133,7 @@ func startingGroups(plan *experiment.Plan, waiting []store.Team) (groups [][]sto
 		for ; size < len(waiting) && waiting[size].Block == waiting[0].Block; size++ {
 			needed = needed.Plus(plan.ClaimOf(waiting[size].Placement))
 		}
-		if fits(plan, needed) {
+		if room.Fits(plan, needed) {
 			groups = append(groups, waiting[:size])
 		} else {
 			for i := range size {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/huddle/huddle/core/agent"
 	"github.com/huddle/huddle/core/archive"
-	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/agentbox"
 	"github.com/huddle/huddle/core/pace"
 	"github.com/huddle/huddle/core/sandbox"
 	"github.com/huddle/huddle/core/store"
@@ -33,7 +33,7 @@ func (m *member) sandboxID() string { return m.sandboxOf(m.subject.AgentID) }
 func (m *member) open(ctx context.Context) (cause, err error) {
 	stage := m.agent().Stage
 	m.epoch.members.Store(m.sandboxID(), m)
-	spec, err := agentSpec(m.sandboxID(), m.plan, m.task, m.arm.Runtime)
+	spec, err := agentbox.Spec(m.sandboxID(), m.plan, m.task, m.arm.Runtime)
 	if err == nil {
 		err = m.equip(&spec)
 	}
@@ -64,7 +64,7 @@ func (m *member) open(ctx context.Context) (cause, err error) {
 		}
 		m.box.Store(box)
 		if stage == store.Waiting {
-			return seed(ctx, box, m.task)
+			return agentbox.Seed(ctx, box, m.task)
 		}
 		return m.noticeRestart(ctx, box)
 	})
@@ -105,13 +105,6 @@ func (e *epoch) openAll(ctx context.Context, members []*member) error {
 		}
 	}
 	return nil
-}
-
-func seed(ctx context.Context, box *sandbox.Box, task *experiment.Task) error {
-	if _, err := box.Boot(ctx); err != nil {
-		return err
-	}
-	return box.Put(ctx, task.Sandbox.Files)
 }
 
 func (m *member) closeBox() {
@@ -237,7 +230,7 @@ func (m *member) confine(ctx context.Context, do func() error) (cause, err error
 
 // blame holds a fault against one member only if a fresh sandbox works.
 func (m *member) blame(ctx context.Context, fault error) (cause, err error) {
-	if err := trySandbox(ctx, m.host, fmt.Sprint(m.judgeSandboxes(), "trial-", m.subject.AgentID), m.plan, m.task, m.arm.Runtime); err != nil {
+	if err := agentbox.TryRuntime(ctx, m.host, fmt.Sprint(m.judgeSandboxes(), "trial-", m.subject.AgentID), m.plan, m.task, m.arm.Runtime); err != nil {
 		return nil, fmt.Errorf("%w: %w", errNoSandboxes, err)
 	}
 	return fault, nil

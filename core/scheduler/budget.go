@@ -9,7 +9,6 @@ import (
 
 	"github.com/huddle/huddle/core/agent"
 	"github.com/huddle/huddle/core/experiment"
-	"github.com/huddle/huddle/core/gateway"
 	"github.com/huddle/huddle/core/store"
 )
 
@@ -117,13 +116,4 @@ func (m *member) endAtBudget(ctx context.Context, refusal error) (cause, err err
 		return nil, err
 	}
 	return m.neverServed(ctx)
-}
-
-// checkCounting refuses a server on which the plan's budgets could not be kept.
-func checkCounting(plan *experiment.Plan, model string, found gateway.Report) error {
-	if found.CountsTokens || !plan.NeedsTokenCounts(model) {
-		return nil
-	}
-	return errors.New("a server reports no token counts, which a budget in tokens, or in dollars with a price by the token, needs; " +
-		"make it report usage, or budget in turns or with a price by the GPU-hour")
 }

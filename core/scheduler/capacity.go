@@ -6,21 +6,11 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/room"
 	"github.com/huddle/huddle/core/pace"
 	"github.com/huddle/huddle/core/store"
 )
-
-// HostMemory is what agents may claim of this host's: nine tenths.
-func HostMemory() int64 {
-	var info unix.Sysinfo_t
-	_ = unix.Sysinfo(&info) // It fails only for a bad address.
-	return int64(info.Totalram) * int64(info.Unit) / 10 * 9
-}
-
-func fits(plan *experiment.Plan, c experiment.Claim) bool { return plan.Driver.Admits(c, HostMemory()) }
 
 type teamKey struct {
 	run  string
@@ -76,11 +66,11 @@ func (c *capacity) take(runID string, plan *experiment.Plan, teams []store.Team)
 		}
 	}
 	// Alone on the host it starts in any case, since waiting would never end.
-	if fits(plan, own.Plus(others)) || len(wanted) == len(teams) {
+	if room.Fits(plan, own.Plus(others)) || len(wanted) == len(teams) {
 		c.claims = wanted
 		return true, nil
 	}
-	if fits(plan, own) {
+	if room.Fits(plan, own) {
 		inTheWay = slices.Sorted(maps.Keys(runs))
 	}
 	return false, inTheWay

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/huddle/huddle/core/gateway"
+	"github.com/huddle/huddle/core/preflight"
 	"github.com/huddle/huddle/core/store"
 )
 
@@ -129,7 +130,7 @@ func (r *runner) repoint(ctx context.Context, endpoints map[string][]string) (ch
 		changes = append(changes, r.event(slog.LevelInfo, store.Subject{}, "model %q moved from %s to %s", name, strings.Join(model.Endpoints, ", "), strings.Join(endpoints[name], ", ")))
 		model.Endpoints = endpoints[name]
 		r.plan.Models[name] = model
-		if _, err := checkModel(ctx, r.plan, name, r.Simulators); err != nil {
+		if _, err := preflight.CheckModel(ctx, r.plan, name, r.Simulators); err != nil {
 			return nil, fmt.Errorf("%w: model %q: %w", ErrUnfit, name, err)
 		}
 	}

@@ -5,15 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
+	"github.com/huddle/huddle/core/internal/room"
 	"github.com/huddle/huddle/core/pace"
 	"github.com/huddle/huddle/core/sandbox"
 	"github.com/huddle/huddle/core/store"
@@ -24,27 +22,6 @@ const unlinkedTime = 10 * time.Second
 
 var errUnmeasured = errors.New("sandboxes could not be measured")
 
-func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
-
-// freeSpace is unlimited for a path that cannot be looked at.
-func freeSpace(path string) int64 {
-	var stat unix.Statfs_t
-	if unix.Statfs(path, &stat) != nil {
-		return math.MaxInt64
-	}
-	return int64(stat.Bavail) * stat.Bsize
-}
-
-// checkSpace fails if one of the folders has less than the least free.
-func checkSpace(least int64, dirs ...string) error {
-	for _, dir := range dirs {
-		if free := freeSpace(dir); free < least {
-			return fmt.Errorf("the disk that holds %s has less than %s free; make room, or lower min_free_bytes", dir, size(least))
-		}
-	}
-	return nil
-}
-
 // watchDisk stops whoever exceeds its share, and ends the epoch before the disk is full.
 func (e *epoch) watchDisk(ctx context.Context) error {
 	storage, err := e.host.Driver.Storage(ctx)
@@ -53,7 +30,7 @@ func (e *epoch) watchDisk(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx) // Measuring can take longer than filling the disk.
 	group.Go(func() error {
-		return every(ctx, tickInterval/2, func() error { return checkSpace(e.plan.Limits.MinFreeBytes, e.Store.Dir, storage) })
+		return every(ctx, tickInterval/2, func() error { return room.Check(e.plan.Limits.MinFreeBytes, e.Store.Dir, storage) })
 	})
 	group.Go(func() error { return e.watchSandboxes(ctx, storage) })
 	return group.Wait()
@@ -62,9 +39,9 @@ func (e *epoch) watchDisk(ctx context.Context) error {
 // watchSandboxes measures early only when free space has fallen, since that walks every file.
 func (e *epoch) watchSandboxes(ctx context.Context, storage string) error {
 	limits, failures := e.plan.Limits, 0
-	mostFree, measured := freeSpace(storage), time.Now()
+	mostFree, measured := room.Free(storage), time.Now()
 	return every(ctx, tickInterval/2, func() error {
-		free := freeSpace(storage)
+		free := room.Free(storage)
 		if mostFree = max(mostFree, free); mostFree-free < limits.SandboxBytes/4 && time.Since(measured) < limits.DiskCheck {
 			return nil
 		}
@@ -119,7 +96,7 @@ func (e *epoch) overQuota(ctx context.Context, stop func(sandboxID string, reaso
 	e.addUnlinked(ctx, usage)
 	for id, bytes := range usage {
 		if most := e.plan.Limits.SandboxBytes; bytes > most && strings.HasPrefix(id, e.allSandboxes()) {
-			if err := stop(id, fmt.Errorf("%w: its files took %s, and the limit is %s", sandbox.ErrBroken, size(bytes), size(most))); err != nil {
+			if err := stop(id, fmt.Errorf("%w: its files took %s, and the limit is %s", sandbox.ErrBroken, room.Size(bytes), room.Size(most))); err != nil {
 				return err
 			}
 		}
@@ -135,7 +112,7 @@ func (e *epoch) makeRoom(ctx context.Context) error {
 		return err
 	}
 	least := e.plan.Limits.MinFreeBytes / 4 * 5 // With no margin, the run would pause again at once.
-	if checkSpace(least, e.Store.Dir, storage) == nil {
+	if room.Check(least, e.Store.Dir, storage) == nil {
 		return nil
 	}
 	agents, err := e.Store.UnfinishedAgents(ctx, e.id)
@@ -159,5 +136,5 @@ func (e *epoch) makeRoom(ctx context.Context) error {
 	if err != nil && !errors.Is(err, errUnmeasured) {
 		return err
 	}
-	return checkSpace(least, e.Store.Dir, storage)
+	return room.Check(least, e.Store.Dir, storage)
 }

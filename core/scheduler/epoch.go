@@ -40,12 +40,12 @@ func haltsRun(err error) bool {
 func (r *runner) runEpoch(ctx context.Context) (err error) {
 	e := &epoch{runner: r, plugins: pluginhost.New(r.plan.Plugins, r.plan.Limits.PluginCall, r.Log)}
 	defer e.close()
-	if e.host, err = r.engines.Host(r.plan.Driver); err != nil {
+	if e.host, err = r.drivers.Host(r.plan.Driver); err != nil {
 		return err
 	}
 	e.judge = judge.New(judge.Options{
 		Benchmarks: e.plugins, Limits: r.plan.Limits, Blobs: r.Store.Blobs, Scratch: r.Store.Scratch(),
-		Sandboxes: r.engines.Sandboxes(r.plan, func(string) {}), Lender: r.lender(),
+		Sandboxes: r.drivers.Sandboxes(r.plan, func(string) {}), Lender: r.lender(),
 	})
 	if err := e.ready(ctx); err != nil {
 		return err

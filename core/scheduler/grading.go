@@ -25,7 +25,7 @@ func (m *member) gradeAll(ctx context.Context) error {
 				return done, nil
 			}
 			if err == nil {
-				err = m.gradeWith(ctx, next, spares)
+				err = m.grade(ctx, next, spares)
 			}
 			if err != nil {
 				return false, err
@@ -34,11 +34,8 @@ func (m *member) gradeAll(ctx context.Context) error {
 	})
 }
 
-func (m *member) grade(ctx context.Context, submission store.Submission) error {
-	return m.gradeWith(ctx, submission, nil)
-}
-
-func (m *member) gradeWith(ctx context.Context, submission store.Submission, spares *judge.Spares) error {
+// grade takes the judge from among the spares, if there are any.
+func (m *member) grade(ctx context.Context, submission store.Submission, spares *judge.Spares) error {
 	job := m.job(submission)
 	if submission.Kind != store.Final { // Nobody waits for that one, and none follows it.
 		job.Spares = spares

@@ -5,26 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"strings"
 	"time"
 
-	"github.com/huddle/huddle/core/agent"
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/guest"
-	"github.com/huddle/huddle/core/lending"
+	"github.com/huddle/huddle/core/internal/agentbox"
+	"github.com/huddle/huddle/core/internal/lending"
 	"github.com/huddle/huddle/core/sandbox"
 	"github.com/huddle/huddle/core/store"
 )
 
 // jobGrace is how long a guest gets to report a timeout before its lease is taken away.
 const jobGrace = 3 * time.Second
-
-// The exit statuses of a job that did not end by itself, as timeout(1) has them.
-const (
-	exitTimedOut = 124
-	exitCutOff   = 125
-)
 
 var errJobTimedOut = errors.New("the job timed out")
 
@@ -34,10 +27,6 @@ type gpuJob struct {
 	guest.Job
 	key    string
 	events chan<- guest.JobEvent
-}
-
-func jobEnd(status int, format string, args ...any) guest.JobEvent {
-	return guest.JobEvent{Note: fmt.Sprintf(format, args...), ExitCode: &status}
 }
 
 func (j *gpuJob) tell(ctx context.Context, event guest.JobEvent) error {
@@ -62,9 +51,9 @@ func (j *gpuJob) run(ctx context.Context) (guest.JobEvent, error) {
 	case err != nil:
 		return guest.JobEvent{}, err
 	case earlier.ExitCode != nil:
-		return jobEnd(*earlier.ExitCode, "the command ran, but the end of its output may have been lost"), nil
+		return agentbox.JobEnd(*earlier.ExitCode, "the command ran, but the end of its output may have been lost"), nil
 	default:
-		return jobEnd(exitCutOff, "the command was cut off, through no fault of yours, and may have run in part. Check its files, and run it again"), nil
+		return agentbox.CutOff("the command was cut off, through no fault of yours, and may have run in part. Check its files, and run it again"), nil
 	}
 	for retries := (lending.Retries{Left: j.plan.Limits.GPURetries}); ; {
 		end, err := j.runOnLease(ctx)
@@ -75,7 +64,7 @@ func (j *gpuJob) run(ctx context.Context) (guest.JobEvent, error) {
 			return end, err
 		}
 		if !retries.Allow(err) {
-			return jobEnd(exitCutOff, "%v, and the command is not tried again", err), nil
+			return agentbox.CutOff("%v, and the command is not tried again", err), nil
 		}
 		if err := j.tell(ctx, guest.JobEvent{Note: fmt.Sprintf("%v. Disregard the output so far: the command is queued again", err)}); err != nil {
 			return end, err
@@ -84,7 +73,7 @@ func (j *gpuJob) run(ctx context.Context) (guest.JobEvent, error) {
 }
 
 func (j *gpuJob) runOnLease(ctx context.Context) (end guest.JobEvent, err error) {
-	spec, err := agentSpec(sandbox.UniqueID(fmt.Sprint(j.judgeSandboxes(), "gpu", j.subject.AgentID)), j.plan, j.task, j.arm.Runtime)
+	spec, err := agentbox.Spec(sandbox.UniqueID(fmt.Sprint(j.judgeSandboxes(), "gpu", j.subject.AgentID)), j.plan, j.task, j.arm.Runtime)
 	if err == nil {
 		spec.CPUs, err = j.lender().SharedCPUs()
 	}
@@ -115,7 +104,7 @@ func (j *gpuJob) runOnLease(ctx context.Context) (end guest.JobEvent, err error)
 		loan.Key = j.key
 		end, err = j.execute(ctx, box)
 		if err == nil && box.HandBack(ctx) != nil {
-			end, err = jobEnd(exitCutOff, "the command's machine was lost, and the files that it wrote may be too. Check them, and run it again"), context.Cause(ctx)
+			end, err = agentbox.CutOff("the command's machine was lost, and the files that it wrote may be too. Check them, and run it again"), context.Cause(ctx)
 		}
 		loan.ExitCode = end.ExitCode
 		return err
@@ -130,26 +119,16 @@ func (j *gpuJob) runOnLease(ctx context.Context) (end guest.JobEvent, err error)
 func (j *gpuJob) execute(ctx context.Context, box *sandbox.Box) (guest.JobEvent, error) {
 	timed, cancel := context.WithTimeoutCause(ctx, j.Timeout+jobGrace, errJobTimedOut)
 	defer cancel()
-	exec := guest.Exec{Command: j.Command, Dir: j.Dir, Env: portable(j.Env), Timeout: j.Timeout}
-	outcome, err := box.Stream(timed, exec, func(output guest.Output) error { return j.tell(timed, guest.JobEvent{Output: output}) })
+	outcome, err := box.Stream(timed, agentbox.Exec(j.Job), func(output guest.Output) error { return j.tell(timed, guest.JobEvent{Output: output}) })
 	switch {
 	case outcome.TimedOut, errors.Is(err, errJobTimedOut):
-		return jobEnd(exitTimedOut, "the command was killed after %s; --timeout allows up to %s", agent.FormatTime(j.Timeout), agent.FormatTime(j.plan.Limits.GPUTime)), nil
+		return agentbox.TimedOut(j.Job, j.plan.Limits), nil
 	case err == nil:
 		return guest.JobEvent{ExitCode: &outcome.ExitCode}, nil
 	case ctx.Err() != nil:
 		return guest.JobEvent{}, context.Cause(ctx)
 	}
-	return jobEnd(exitCutOff, "the command's container died. It may have run out of memory"), j.host.Driver.Ping(ctx)
-}
-
-// portable drops the variables that describe the agent's own sandbox and its lack of cards.
-func portable(env map[string]string) map[string]string {
-	env = maps.Clone(env)
-	maps.DeleteFunc(env, func(name, _ string) bool {
-		return strings.HasPrefix(name, "NVIDIA_") || name == "CUDA_VISIBLE_DEVICES" || name == guest.URLVariable || name == sandbox.MarkerVariable
-	})
-	return env
+	return agentbox.CutOff("the command's container died. It may have run out of memory"), j.host.Driver.Ping(ctx)
 }
 
 // blameFailure returns the error with which the clock should stop, or nil if a
@@ -158,7 +137,7 @@ func (j *gpuJob) blameFailure(ctx context.Context, failure error) error {
 	if haltsRun(failure) {
 		return failure
 	}
-	_, err := tryWithCards(ctx, j.host, j.lender(), j.judgeSandboxes()+"gpu", j.task, "exit 0")
+	_, err := agentbox.TryWithCards(ctx, j.host, j.lender(), j.judgeSandboxes()+"gpu", j.task, "exit 0")
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%w with GPUs: %w", errNoSandboxes, err)
 	}

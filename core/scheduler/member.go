@@ -16,10 +16,10 @@ import (
 	"github.com/huddle/huddle/core/agent"
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/gateway"
+	"github.com/huddle/huddle/core/internal/sidecar"
 	"github.com/huddle/huddle/core/pace"
 	"github.com/huddle/huddle/core/plaintext"
 	"github.com/huddle/huddle/core/sandbox"
-	"github.com/huddle/huddle/core/sidecar"
 	"github.com/huddle/huddle/core/store"
 	"github.com/huddle/huddle/forumd"
 )

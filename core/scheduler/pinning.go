@@ -10,7 +10,7 @@ import (
 
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/gpu"
-	"github.com/huddle/huddle/core/lending"
+	"github.com/huddle/huddle/core/internal/lending"
 	"github.com/huddle/huddle/core/pace"
 	"github.com/huddle/huddle/core/store"
 )
@@ -23,7 +23,7 @@ func (e *epoch) splitForCards(groups [][]store.Team) (split [][]store.Team, err 
 	if !e.plan.PinsGPUs() {
 		return groups, nil
 	}
-	cards, err := usableCards(e.lender())
+	cards, err := e.lender().UsableCards()
 	for _, group := range groups {
 		needed := 0
 		for _, team := range group {
@@ -86,7 +86,7 @@ func (e *epoch) tryPins(ctx context.Context, asks []lending.Ask) (pinned bool, e
 		return false, context.Cause(ctx)
 	}
 	defer e.pinning.Release(1)
-	cards, err := usableCards(e.lender())
+	cards, err := e.lender().UsableCards()
 	if err != nil {
 		return false, err
 	}

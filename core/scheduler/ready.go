@@ -131,7 +131,7 @@ func (r *runner) review(ctx context.Context) (differences []string, accept func(
 
 // homelessAgents lists those that have worked, and whose workspace no longer exists.
 func (r *runner) homelessAgents(ctx context.Context) ([]store.Agent, error) {
-	host, err := r.engines.Host(r.plan.Driver)
+	host, err := r.drivers.Host(r.plan.Driver)
 	if err != nil {
 		return nil, err
 	}
@@ -143,4 +143,30 @@ func (r *runner) homelessAgents(ctx context.Context) ([]store.Agent, error) {
 	return slices.DeleteFunc(agents, func(a store.Agent) bool {
 		return a.Stage == store.Waiting || slices.Contains(existing, r.sandboxOf(a.ID))
 	}), err
+}
+
+// changedRuntimes lists the runtimes' programs that differ from what the run
+// froze, and returns a function that makes the plan agree.
+func changedRuntimes(plan *experiment.Plan) (differences []string, accept func(), err error) {
+	hashes := map[string]string{}
+	for _, arm := range plan.Arms {
+		for path, frozen := range arm.Runtime.Sources {
+			if _, known := hashes[path]; known {
+				continue
+			}
+			if hashes[path], err = pluginhost.HashSource(path); err != nil {
+				return nil, nil, fmt.Errorf("runtime %q: %w", arm.Runtime.Name, err)
+			}
+			if hashes[path] != frozen {
+				differences = append(differences, fmt.Sprintf("%s has changed, and may no longer be version %s", path, arm.Runtime.Version))
+			}
+		}
+	}
+	return differences, func() {
+		for _, arm := range plan.Arms {
+			for path := range arm.Runtime.Sources {
+				arm.Runtime.Sources[path] = hashes[path]
+			}
+		}
+	}, nil
 }

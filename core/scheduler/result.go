@@ -85,7 +85,7 @@ func (m *member) graded(ctx context.Context) (graded []store.Submission, ungrada
 	}
 	for _, submission := range submissions {
 		if submission.Verdict.Status == experiment.Error && ungradable == 0 {
-			if err := m.grade(ctx, submission); err != nil {
+			if err := m.grade(ctx, submission, nil); err != nil {
 				return nil, 0, err
 			}
 			if submission, err = m.Store.Submission(ctx, submission.ID); err != nil {

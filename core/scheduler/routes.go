@@ -4,21 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/time/rate"
 
 	"github.com/huddle/huddle/core/agenthttp"
 	"github.com/huddle/huddle/core/experiment"
-	"github.com/huddle/huddle/core/sidecar"
+	"github.com/huddle/huddle/core/internal/agentbox"
+	"github.com/huddle/huddle/core/internal/sidecar"
 	"github.com/huddle/huddle/core/store"
 )
-
-const listedSubmissions = 50
 
 // routes is all that the member's sandbox can reach. No request names an agent
 // or a team: whoever calls is this member.
@@ -31,7 +27,7 @@ func (m *member) routes(epoch context.Context) (http.Handler, error) {
 		if err == nil {
 			header.Set("Location", fmt.Sprint("/submissions/", submission.Number))
 		}
-		return receipt{submission.Number}, err
+		return agentbox.Receipt{Number: submission.Number}, err
 	}))
 	mux.Handle("GET /submissions", agenthttp.Handle(log, m.handleList))
 	mux.Handle("GET /submissions/{number}", agenthttp.Handle(log, m.handleVerdict))
@@ -62,7 +58,7 @@ func (m *member) routes(epoch context.Context) (http.Handler, error) {
 
 func (m *member) handleList(_ http.Header, r *http.Request) (agenthttp.Reply, error) {
 	submissions, err := m.Store.Submissions(r.Context(), m.subject.AgentID)
-	list := submissionList{Submissions: []shownSubmission{}}
+	list := agentbox.SubmissionList{Submissions: []agentbox.Submission{}}
 	for _, submission := range submissions {
 		if submission.Kind == store.ByAgent {
 			list.Submissions = append(list.Submissions, m.show(submission))
@@ -84,65 +80,15 @@ func (m *member) ownSubmission(ctx context.Context, number string) (store.Submis
 	n, _ := strconv.Atoi(number) // No submission has the number 0.
 	submission, err := m.Store.SubmissionByNumber(ctx, m.subject.AgentID, n)
 	if errors.Is(err, store.ErrNotFound) {
-		err = agenthttp.Refuse(http.StatusNotFound, "You have no submission %.20q. `submit --list` shows yours.", number)
+		err = agentbox.NoSubmission(number)
 	}
 	return submission, err
 }
 
-type receipt struct {
-	Number int `json:"number"`
-}
-
-func (r receipt) Text() string { return fmt.Sprintf("Submission %d received.", r.Number) }
-
-// shownSubmission is the part of a submission that its agent may see.
-type shownSubmission struct {
-	Number int `json:"number"`
-	experiment.Verdict
-}
-
-func (m *member) show(submission store.Submission) shownSubmission {
-	shown := shownSubmission{Number: submission.Number, Verdict: submission.Verdict.ForAgent(m.task.Grading)}
+func (m *member) show(submission store.Submission) agentbox.Submission {
+	shown := agentbox.Submission{Number: submission.Number, Verdict: submission.Verdict.ForAgent(m.task.Grading)}
 	if !submission.Graded() {
-		shown.Status = "pending"
+		shown.Status = agentbox.Pending
 	}
 	return shown
-}
-
-func (s shownSubmission) line() string {
-	line := fmt.Sprintf("Submission %d: %s", s.Number, s.Status)
-	if s.Score != nil {
-		line += ", score " + agenthttp.Score(*s.Score)
-	}
-	return line
-}
-
-func (s shownSubmission) Text() string {
-	lines := []string{s.line()}
-	if s.Feedback != "" {
-		lines = append(lines, s.Feedback)
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Metrics)) {
-		lines = append(lines, name+" = "+agenthttp.Score(s.Metrics[name]))
-	}
-	return strings.Join(lines, "\n")
-}
-
-type submissionList struct {
-	Submissions []shownSubmission `json:"submissions"`
-}
-
-func (l submissionList) Text() string {
-	if len(l.Submissions) == 0 {
-		return "You have made no submissions."
-	}
-	var lines []string
-	earlier := max(len(l.Submissions)-listedSubmissions, 0)
-	if earlier > 0 {
-		lines = append(lines, fmt.Sprintf("(--json also shows the %d earlier ones.)", earlier))
-	}
-	for _, submission := range l.Submissions[earlier:] {
-		lines = append(lines, submission.line())
-	}
-	return strings.Join(lines, "\n")
 }

@@ -87,7 +87,7 @@ func (r *runner) halt(state store.RunState, cause error) {
 }
 
 func (r *runner) freeze() error {
-	host, err := r.engines.Host(r.plan.Driver)
+	host, err := r.drivers.Host(r.plan.Driver)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ import (
 
 	"github.com/huddle/huddle/core/agent"
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/preflight"
+	"github.com/huddle/huddle/core/sandbox/drivers"
 	"github.com/huddle/huddle/core/store"
 )
 
@@ -38,7 +40,7 @@ type Options struct {
 // Scheduler runs the runs of one data directory. It is safe for concurrent use.
 type Scheduler struct {
 	Options
-	engines  *Engines
+	drivers  *drivers.Set
 	capacity *capacity
 	// pinning is held by the one run that is taking cards for a group of teams.
 	pinning *semaphore.Weighted
@@ -50,6 +52,9 @@ type Scheduler struct {
 	starting map[string]bool
 	closed   bool
 }
+
+// ErrUnfit means that this host, as it stands, cannot carry out a plan.
+var ErrUnfit = errors.New("the run cannot start")
 
 // ErrState means that a run is not in a state that allows what was asked.
 var ErrState = errors.New("not possible now")
@@ -64,11 +69,11 @@ var (
 
 // New returns a scheduler that is running nothing.
 func New(options Options) *Scheduler {
-	engines := NewEngines(options.Store.Dir, options.Store.Owner)
-	engines.desk.Store, engines.desk.Log = options.Store, options.Log
+	set := drivers.New(options.Store.Dir, options.Store.Owner)
+	set.Desk.Store, set.Desk.Log = options.Store, options.Log
 	return &Scheduler{
 		Options:  options,
-		engines:  engines,
+		drivers:  set,
 		pinning:  semaphore.NewWeighted(1),
 		capacity: newCapacity(),
 		runners:  map[string]*runner{},
@@ -76,19 +81,19 @@ func New(options Options) *Scheduler {
 	}
 }
 
-// Start checks a plan as [Examine] does, freezes it as a new run, and sets that
+// Start checks a plan as [preflight.Examine] does, freezes it as a new run, and sets that
 // going. The run outlives ctx.
 func (s *Scheduler) Start(ctx context.Context, plan *experiment.Plan, progress func(line string)) (string, error) {
 	runID := time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
 	s.locked(func() { s.starting[runID] = true })
 	defer s.locked(func() { delete(s.starting, runID) })
-	exam := Exam{Name: runID, Engines: s.engines, Simulators: s.Simulators, Log: s.Log, Progress: progress}
+	exam := preflight.Exam{Name: runID, Drivers: s.drivers, Simulators: s.Simulators, Log: s.Log, Progress: progress}
 	var failed []error
-	for _, check := range Examine(ctx, exam, plan) {
+	for _, check := range preflight.Examine(ctx, exam, plan) {
 		switch check.Result {
-		case Failed:
+		case preflight.Failed:
 			failed = append(failed, fmt.Errorf("%s: %s", check.Subject, check.Detail))
-		case Warned:
+		case preflight.Warned:
 			progress("warning: " + check.Subject + ": " + check.Detail)
 		}
 	}
@@ -112,7 +117,7 @@ func (s *Scheduler) Start(ctx context.Context, plan *experiment.Plan, progress f
 func (s *Scheduler) Recover(ctx context.Context, resume bool) (paused []store.Run, err error) {
 	s.control.Lock()
 	defer s.control.Unlock()
-	if err := s.engines.desk.Recover(ctx); err != nil {
+	if err := s.drivers.Desk.Recover(ctx); err != nil {
 		return nil, err
 	}
 	runs, err := s.Store.Runs(ctx)
@@ -217,7 +222,7 @@ func (s *Scheduler) Close() {
 		}
 	})
 	halting.Wait()
-	s.engines.Close()
+	s.drivers.Close()
 }
 
 func (s *Scheduler) locked(do func()) {

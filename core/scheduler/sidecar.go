@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,49 +9,14 @@ import (
 	"slices"
 
 	"github.com/huddle/huddle/core/agenthttp"
-	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/sidecar"
 	"github.com/huddle/huddle/core/sandbox"
-	"github.com/huddle/huddle/core/sidecar"
 	"github.com/huddle/huddle/core/store"
 )
 
 const sidecarRestartNotice = "Your task's environment restarted. Its files are kept, but whatever it held in memory is gone."
 
 func (m *member) sidecarID() string { return m.sandboxID() + "-env" }
-
-// openSidecar creates or adopts a sidecar's sandbox, with its files in place. adjust may be nil.
-func openSidecar(ctx context.Context, host *sandbox.Host, id string, plan *experiment.Plan, task *experiment.Task, adjust func(*sandbox.Spec), options sandbox.Options) (*sandbox.Box, error) {
-	ask := task.Sidecar.Sandbox
-	spec, err := sandbox.NewSpec(id, plan.Images[ask.Image.Key()], ask, task.JudgeGrant)
-	if err != nil {
-		return nil, err
-	}
-	if adjust != nil {
-		adjust(&spec)
-	}
-	box, err := host.Open(ctx, spec, options)
-	if err != nil {
-		return nil, err
-	}
-	if err := box.Put(ctx, ask.Files); err != nil {
-		box.Close()
-		return nil, err
-	}
-	return box, nil
-}
-
-// findTools tries a task's sidecar, and freezes its tools into the plan.
-func (x *examiner) findTools(ctx context.Context, host *sandbox.Host, task *experiment.Task) error {
-	id := x.Name + "-jtrial-env"
-	defer func() { _ = host.Remove(context.WithoutCancel(ctx), id) }() // Otherwise it is swept up later.
-	box, err := openSidecar(ctx, host, id, x.plan, task, nil, sandbox.Options{})
-	if err != nil {
-		return err
-	}
-	defer box.Close()
-	task.Sidecar.Tools, err = sidecar.Client{Box: box, Spec: task.Sidecar}.Tools(ctx)
-	return err
-}
 
 // openSidecar leaves one frozen once it has nothing more to do.
 func (m *member) openSidecar(ctx context.Context, working bool) error {
@@ -67,7 +31,7 @@ func (m *member) openSidecar(ctx context.Context, working bool) error {
 		spec.CPUs = cpus
 		m.makeLasting(spec, "environment")
 	}
-	box, err := openSidecar(ctx, m.host, m.sidecarID(), m.plan, m.task, adjust, sandbox.Options{OnDeath: func(ctx context.Context, cause string) error {
+	box, err := sidecar.Open(ctx, m.host, m.sidecarID(), m.plan, m.task, adjust, sandbox.Options{OnDeath: func(ctx context.Context, cause string) error {
 		return m.mayRestart(ctx, m.sidecarID(), "environment", sidecarRestartNotice, cause)
 	}})
 	m.sidecar.Store(box)
@@ -77,13 +41,7 @@ func (m *member) openSidecar(ctx context.Context, working bool) error {
 // toolCaller makes the agent's calls. One that began in time counts, even if the
 // agent is stopped meanwhile, so calls last as long as the epoch.
 func (m *member) toolCaller(epoch context.Context) sidecar.Caller {
-	return func(key, tool string, arguments json.RawMessage) (reply sidecar.Reply, err error) {
-		if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 || string(arguments) == "null" {
-			arguments = []byte("{}")
-		}
-		if arguments[0] != '{' || !json.Valid(arguments) {
-			return sidecar.Failure("The arguments must be one JSON object."), nil
-		}
+	return sidecar.Checked(func(key, tool string, arguments json.RawMessage) (reply sidecar.Reply, err error) {
 		m.packing.Lock()
 		defer m.packing.Unlock()
 		cause, err := m.confine(epoch, func() (err error) {
@@ -101,7 +59,7 @@ func (m *member) toolCaller(epoch context.Context) sidecar.Caller {
 			err = cause
 		}
 		return reply, err
-	}
+	})
 }
 
 func (m *member) callTool(ctx context.Context, key, tool string, arguments json.RawMessage) (sidecar.Reply, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/huddle/huddle/core/agenthttp"
 	"github.com/huddle/huddle/core/archive"
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/room"
 	"github.com/huddle/huddle/core/judge"
 	"github.com/huddle/huddle/core/pace"
 	"github.com/huddle/huddle/core/sandbox"
@@ -82,7 +83,7 @@ func (m *member) maySubmit(ctx context.Context) error {
 func (m *member) mayStore(ctx context.Context) error {
 	stored, err := m.Store.StoredBytes(ctx, m.subject.AgentID)
 	if most := m.plan.Limits.StoredBytes; err == nil && stored >= most {
-		return agenthttp.Refuse(http.StatusForbidden, "Your submissions and attachments have used up your %s of storage.%s", size(most), m.stillGraded())
+		return agenthttp.Refuse(http.StatusForbidden, "Your submissions and attachments have used up your %s of storage.%s", room.Size(most), m.stillGraded())
 	}
 	return err
 }
@@ -104,8 +105,7 @@ func (m *member) take(ctx context.Context, kind store.SubmissionKind, key string
 	}
 	var layer sandbox.Layer
 	submission.Blob, err = m.Store.Blobs.Put(func(w io.Writer) (err error) {
-		most := selection.Limits.Bytes
-		layer, err = m.box.Load().Snapshot(ctx, &boundedWriter{w: w, left: most, limit: most}, most)
+		layer, err = m.box.Load().Snapshot(ctx, w, selection.Limits.Bytes)
 		return err
 	})
 	if err == nil {
@@ -121,18 +121,6 @@ func (m *member) pack(ctx context.Context, selection archive.Selection) (blob st
 		return err
 	})
 	return blob, names, err
-}
-
-type boundedWriter struct {
-	w           io.Writer
-	left, limit int64
-}
-
-func (b *boundedWriter) Write(p []byte) (int, error) {
-	if b.left -= int64(len(p)); b.left < 0 {
-		return 0, &archive.RefusedError{Reason: fmt.Sprintf("the workspace exceeds the limit of %d bytes; remove or shrink some files", b.limit)}
-	}
-	return b.w.Write(p)
 }
 
 // submitUnasked takes the workspace once for each key. Files that are refused
@@ -184,7 +172,7 @@ func (m *member) submitPeriodic(ctx context.Context, turn int64) error {
 		}
 	}
 	if left <= 0 {
-		return fmt.Errorf("the earlier ones have used up %s of storage; raise stored_bytes or grade_every", size(m.plan.Limits.StoredBytes))
+		return fmt.Errorf("the earlier ones have used up %s of storage; raise stored_bytes or grade_every", room.Size(m.plan.Limits.StoredBytes))
 	}
 	return m.submitUnasked(ctx, store.Periodic, strconv.FormatInt(turn, 10))
 }

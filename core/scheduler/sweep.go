@@ -34,7 +34,7 @@ func (s *Scheduler) Remove(ctx context.Context, runID string, force bool) error 
 	if err != nil {
 		return err
 	}
-	host, err := s.engines.Host(r.plan.Driver)
+	host, err := s.drivers.Host(r.plan.Driver)
 	if err == nil {
 		err = r.removeSandboxes(ctx, host, r.allSandboxes())
 	}
@@ -72,7 +72,7 @@ func (s *Scheduler) Sweep(ctx context.Context) (swept Swept, err error) {
 		return swept, err
 	}
 	drivers := map[experiment.Driver]bool{}
-	for _, name := range s.engines.used() {
+	for _, name := range s.drivers.Used() {
 		if name != experiment.KubernetesDriver { // Only a run says which cluster.
 			drivers[experiment.Driver{Name: name}] = true
 		}
@@ -108,7 +108,7 @@ func (s *Scheduler) sweepEngine(ctx context.Context, driver experiment.Driver, l
 		})
 		return needed
 	}
-	host, err := s.engines.Host(driver)
+	host, err := s.drivers.Host(driver)
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (s *Scheduler) sweepEngine(ctx context.Context, driver experiment.Driver, l
 		if err := host.Remove(ctx, id); err != nil {
 			return err
 		}
-		if loan := s.engines.desk.Find(id); loan != nil {
+		if loan := s.drivers.Desk.Find(id); loan != nil {
 			if err := loan.End(ctx); err != nil {
 				return err
 			}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/huddle/huddle/core/report"
-	"github.com/huddle/huddle/core/report/render/chart"
-	"github.com/huddle/huddle/core/report/render/document"
-	"github.com/huddle/huddle/core/report/wording"
+	"github.com/huddle/huddle/core/report/internal/wording"
+	"github.com/huddle/huddle/core/report/render/internal/chart"
+	"github.com/huddle/huddle/core/report/render/internal/document"
 )
 
 // layout says how much of a report to show.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/huddle/huddle/core/report"
-	"github.com/huddle/huddle/core/report/render/document"
-	"github.com/huddle/huddle/core/report/wording"
+	"github.com/huddle/huddle/core/report/internal/wording"
+	"github.com/huddle/huddle/core/report/render/internal/document"
 	"github.com/huddle/huddle/core/stats"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/huddle/huddle/core/report"
-	"github.com/huddle/huddle/core/report/render/chart"
-	"github.com/huddle/huddle/core/report/wording"
+	"github.com/huddle/huddle/core/report/internal/wording"
+	"github.com/huddle/huddle/core/report/render/internal/chart"
 )
 
 func bandAt(x float64, i *report.Interval) chart.Span {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/huddle/huddle/core/report/wording"
+	"github.com/huddle/huddle/core/report/internal/wording"
 )
 
 // absent stands in a cell for what the data cannot give.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/report"
-	"github.com/huddle/huddle/core/report/render/document"
-	"github.com/huddle/huddle/core/report/wording"
+	"github.com/huddle/huddle/core/report/internal/wording"
+	"github.com/huddle/huddle/core/report/render/internal/document"
 )
 
 func (c *taskComposer) service() {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/huddle/huddle/core/plaintext"
 	"github.com/huddle/huddle/core/report"
-	"github.com/huddle/huddle/core/report/render/chart"
+	"github.com/huddle/huddle/core/report/render/internal/chart"
 )
 
 // Formats lists what [As] can write.

@@ -1,4 +1,4 @@
-package scheduler
+package rehearsal
 
 import (
 	"context"
@@ -12,9 +12,9 @@ import (
 	"github.com/huddle/huddle/core/agenthttp"
 	"github.com/huddle/huddle/core/archive"
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/sidecar"
 	"github.com/huddle/huddle/core/judge"
 	"github.com/huddle/huddle/core/sandbox"
-	"github.com/huddle/huddle/core/sidecar"
 )
 
 var errGradedOnce = errors.New("one grading is enough")
@@ -43,8 +43,7 @@ func (r *Rehearsal) Take(ctx context.Context) (work Work, err error) {
 	}
 	var layer sandbox.Layer
 	work, err = r.keep(func(w io.Writer) (err error) {
-		most := selection.Limits.Bytes
-		layer, err = r.Box.Snapshot(ctx, &boundedWriter{w: w, left: most, limit: most}, most)
+		layer, err = r.Box.Snapshot(ctx, w, selection.Limits.Bytes)
 		return err
 	})
 	work.image = layer.Image
@@ -158,7 +157,7 @@ func (r *Rehearsal) openSidecar(ctx context.Context) (err error) {
 	if r.Task.Sidecar == nil {
 		return nil
 	}
-	if r.sidecar, err = openSidecar(ctx, r.host, rehearsalID+"-env", r.plan, r.Task, nil, sandbox.Options{}); err == nil {
+	if r.sidecar, err = sidecar.Open(ctx, r.host, rehearsalID+"-env", r.plan, r.Task, nil, sandbox.Options{}); err == nil {
 		r.Task.Sidecar.Tools, err = r.environment().Tools(ctx)
 	}
 	return err
@@ -168,9 +167,6 @@ func (r *Rehearsal) openSidecar(ctx context.Context) (err error) {
 func (r *Rehearsal) callTool(key, tool string, arguments json.RawMessage) (sidecar.Reply, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(arguments) == 0 || string(arguments) == "null" {
-		arguments = []byte("{}")
-	}
 	reply, err := r.environment().Call(r.life, key, tool, arguments)
 	if err == nil && r.numberOf(key) == 0 && (slices.Contains(r.Task.Sidecar.GradedTools, tool) || reply.AsksForGrading()) {
 		var work Work

@@ -1,24 +1,25 @@
-package scheduler
+// Package rehearsal gives a task's author the task as an agent gets it, for `huddle shell` and `huddle check`.
+package rehearsal
 
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/huddle/huddle/core/agent"
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/agentbox"
+	"github.com/huddle/huddle/core/internal/lending"
 	"github.com/huddle/huddle/core/judge"
-	"github.com/huddle/huddle/core/lending"
 	"github.com/huddle/huddle/core/pluginhost"
+	"github.com/huddle/huddle/core/preflight"
 	"github.com/huddle/huddle/core/sandbox"
+	"github.com/huddle/huddle/core/sandbox/drivers"
 	"github.com/huddle/huddle/core/store"
 )
 
@@ -34,7 +35,6 @@ type Rehearsal struct {
 	Scratch string
 
 	plan     *experiment.Plan
-	engines  *Engines
 	host     *sandbox.Host
 	judge    *judge.Judge
 	sidecar  *sandbox.Box
@@ -49,19 +49,19 @@ type Rehearsal struct {
 	entries []*entry
 }
 
-// Rehearse lends do a rehearsal of a task, and then removes all that was made for
+// Run lends do a rehearsal of a task, and then removes all that was made for
 // it, whether or not ctx has ended. Only images that were pulled or built stay.
-func Rehearse(ctx context.Context, plan *experiment.Plan, task *experiment.Task, progress func(string), do func(*Rehearsal) error) (err error) {
+func Run(ctx context.Context, plan *experiment.Plan, task *experiment.Task, progress func(string), do func(*Rehearsal) error) error {
 	own := *plan
 	own.Tasks, own.Images = []experiment.Task{*task}, map[string]string{}
-	r := &Rehearsal{Task: &own.Tasks[0], plan: &own, progress: progress}
-	if r.Scratch, err = os.MkdirTemp("", "huddle-"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(r.Scratch)
-	r.engines = NewEngines(r.Scratch, strings.ToLower(rand.Text()[:8]))
-	defer r.engines.Close()
-	if r.host, err = r.engines.Host(plan.Driver); err == nil {
+	return drivers.WithTemporary(func(set *drivers.Set) error {
+		return (&Rehearsal{Task: &own.Tasks[0], Scratch: set.Dir, plan: &own, progress: progress}).run(ctx, set, do)
+	})
+}
+
+func (r *Rehearsal) run(ctx context.Context, set *drivers.Set, do func(*Rehearsal) error) (err error) {
+	plan := r.plan
+	if r.host, err = set.Host(plan.Driver); err == nil {
 		err = r.host.Driver.Ping(ctx)
 	}
 	if err != nil {
@@ -72,7 +72,7 @@ func Rehearse(ctx context.Context, plan *experiment.Plan, task *experiment.Task,
 	defer r.Plugins.Close()
 	r.judge = judge.New(judge.Options{
 		Benchmarks: r.Plugins, Limits: plan.Limits, Blobs: store.NewBlobs(r.Scratch, r.Scratch), Scratch: r.Scratch,
-		Sandboxes: r.sandboxes, Lender: r.engines.Lender(r.plan),
+		Sandboxes: r.sandboxes, Lender: set.Lender(r.plan),
 	})
 	var end context.CancelFunc
 	r.life, end = context.WithCancel(ctx)
@@ -95,11 +95,9 @@ func (r *Rehearsal) sandboxes(ctx context.Context, image experiment.Image) (*san
 	if digest, ready := r.digests.Load(image.Key()); ready {
 		return r.host, digest.(string), nil
 	}
-	digest, err := r.host.Driver.Image(ctx, image, r.progress)
+	digest, err := preflight.FetchImage(ctx, r.host, image, r.progress)
 	if err == nil {
 		r.digests.Store(image.Key(), digest)
-	} else if isPulled(image) {
-		err = fmt.Errorf("%w; %s", err, howToGet(image))
 	}
 	return r.host, digest, err
 }
@@ -107,7 +105,7 @@ func (r *Rehearsal) sandboxes(ctx context.Context, image experiment.Image) (*san
 func (r *Rehearsal) open(ctx context.Context) (err error) {
 	images := []experiment.Image{r.Task.Sandbox.Image}
 	if r.Task.Sidecar != nil {
-		images = addImages(images, r.Task.Sidecar.Sandbox.Image)
+		images = append(images, r.Task.Sidecar.Sandbox.Image)
 	}
 	for _, image := range images {
 		if _, r.plan.Images[image.Key()], err = r.sandboxes(ctx, image); err != nil {
@@ -120,7 +118,7 @@ func (r *Rehearsal) open(ctx context.Context) (err error) {
 	if err := r.openSidecar(ctx); err != nil {
 		return fmt.Errorf("its environment does not work: %w", err)
 	}
-	spec, err := agentSpec(rehearsalID, r.plan, r.Task, experiment.Runtime{})
+	spec, err := agentbox.Spec(rehearsalID, r.plan, r.Task, experiment.Runtime{})
 	if err == nil {
 		err = r.equip(ctx, &spec)
 	}
@@ -135,7 +133,7 @@ func (r *Rehearsal) open(ctx context.Context) (err error) {
 		return err
 	}
 	r.opened.Store(true)
-	return seed(ctx, r.Box, r.Task)
+	return agentbox.Seed(ctx, r.Box, r.Task)
 }
 
 // commands names those on the sandbox's PATH: an agent's, `prompt`, and `submit` whatever the task.
@@ -148,8 +146,7 @@ func (r *Rehearsal) commands() []string {
 // equip does without leased cards that cannot be had, since only `gpu` commands need them.
 func (r *Rehearsal) equip(ctx context.Context, spec *sandbox.Spec) error {
 	if r.Task.LeasedGPUs() > 0 {
-		x := &examiner{Exam: Exam{Name: rehearsalID, Engines: r.engines}, plan: r.plan}
-		if err := x.tryGPUs(ctx, r.host, r.Task); err != nil && ctx.Err() == nil {
+		if err := agentbox.FindSharedDirs(ctx, r.host, r.judge.Lender, rehearsalID+"-jgpu", r.Task); err != nil && ctx.Err() == nil {
 			r.progress(fmt.Sprintf("Warning: the gpu command will not work: %v", err))
 		}
 		spec.Shared = r.Task.SharedDirs

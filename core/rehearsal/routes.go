@@ -1,12 +1,9 @@
-package scheduler
+package rehearsal
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -18,9 +15,10 @@ import (
 	"github.com/huddle/huddle/core/archive"
 	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/guest"
-	"github.com/huddle/huddle/core/lending"
+	"github.com/huddle/huddle/core/internal/agentbox"
+	"github.com/huddle/huddle/core/internal/lending"
+	"github.com/huddle/huddle/core/internal/sidecar"
 	"github.com/huddle/huddle/core/sandbox"
-	"github.com/huddle/huddle/core/sidecar"
 )
 
 // promptedTime stands in for an arm's time in the prompt that a rehearsal shows.
@@ -45,7 +43,7 @@ func (r *Rehearsal) routes() (http.Handler, error) {
 		mux.HandleFunc("POST /gpu", r.handleJob)
 	}
 	if r.Task.Sidecar != nil {
-		if err := sidecar.Offer(mux, r.Task.Sidecar, r.callTool, log); err != nil {
+		if err := sidecar.Offer(mux, r.Task.Sidecar, sidecar.Checked(r.callTool), log); err != nil {
 			return nil, err
 		}
 	}
@@ -64,11 +62,11 @@ func (r *Rehearsal) handleSubmit(header http.Header, request *http.Request) (age
 		return nil, agenthttp.Refuse(http.StatusForbidden, "%v", err) // The author may know the cause.
 	}
 	header.Set("Location", fmt.Sprint("/submissions/", number))
-	return receipt{number}, err
+	return agentbox.Receipt{Number: number}, err
 }
 
 func (r *Rehearsal) handleList(http.Header, *http.Request) (agenthttp.Reply, error) {
-	list := submissionList{Submissions: []shownSubmission{}}
+	list := agentbox.SubmissionList{Submissions: []agentbox.Submission{}}
 	for i, e := range r.submitted() {
 		list.Submissions = append(list.Submissions, e.show(i+1))
 	}
@@ -79,7 +77,7 @@ func (r *Rehearsal) handleVerdict(_ http.Header, request *http.Request) (agentht
 	entries := r.submitted()
 	number, _ := strconv.Atoi(request.PathValue("number")) // No submission has the number 0.
 	if number < 1 || number > len(entries) {
-		return nil, agenthttp.Refuse(http.StatusNotFound, "You have no submission %.20q. `submit --list` shows yours.", request.PathValue("number"))
+		return nil, agentbox.NoSubmission(request.PathValue("number"))
 	}
 	select {
 	case <-entries[number-1].graded:
@@ -90,8 +88,8 @@ func (r *Rehearsal) handleVerdict(_ http.Header, request *http.Request) (agentht
 }
 
 // show gives the score even where agents would not see it, and why a grader failed.
-func (e *entry) show(number int) shownSubmission {
-	shown := shownSubmission{Number: number, Verdict: experiment.Verdict{Status: "pending", Metrics: map[string]float64{}}}
+func (e *entry) show(number int) agentbox.Submission {
+	shown := agentbox.Submission{Number: number, Verdict: experiment.Verdict{Status: agentbox.Pending, Metrics: map[string]float64{}}}
 	select {
 	case <-e.graded:
 		if shown.Verdict = e.verdict; shown.Status == experiment.Error {
@@ -103,33 +101,22 @@ func (e *entry) show(number int) shownSubmission {
 }
 
 func (r *Rehearsal) handleJob(w http.ResponseWriter, request *http.Request) {
-	send := func(event guest.JobEvent) error {
-		return cmp.Or(json.NewEncoder(w).Encode(event), http.NewResponseController(w).Flush())
+	job, accepted := agentbox.ReadJob(w, request, r.Task, r.plan.Limits)
+	if !accepted {
+		return
 	}
-	var job guest.Job
-	request.Body = http.MaxBytesReader(w, request.Body, agenthttp.MaxRequestBytes)
-	err := agenthttp.Decode(request, &job)
-	_, _ = io.Copy(io.Discard, request.Body) // Only then is the caller's leaving noticed.
-	var outcome guest.Outcome
-	if err == nil {
-		outcome, err = r.runJob(request.Context(), job, func(output guest.Output) error { return send(guest.JobEvent{Output: output}) })
-	}
+	outcome, err := r.runJob(request.Context(), job, func(output guest.Output) error { return agentbox.Send(w, guest.JobEvent{Output: output}) })
 	end := guest.JobEvent{ExitCode: &outcome.ExitCode}
 	if err != nil {
-		end = jobEnd(exitCutOff, "%v", err)
+		end = agentbox.CutOff("%v", err)
 	} else if outcome.TimedOut {
-		end = jobEnd(exitTimedOut, "the command timed out; --timeout allows up to %s", agent.FormatTime(r.plan.Limits.GPUTime))
+		end = agentbox.TimedOut(job, r.plan.Limits)
 	}
-	_ = send(end) // Fails only if the caller has gone.
+	_ = agentbox.Send(w, end) // Fails only if the caller has gone.
 }
 
 func (r *Rehearsal) runJob(ctx context.Context, job guest.Job, emit func(guest.Output) error) (outcome guest.Outcome, err error) {
-	limits, most := r.plan.Limits, r.Task.LeasedGPUs()
-	job.Timeout, job.GPUs = cmp.Or(job.Timeout, limits.DefaultGPUTimeout()), cmp.Or(job.GPUs, most)
-	if job.Timeout < 0 || job.Timeout > limits.GPUTime || job.GPUs < 0 || job.GPUs > most {
-		return outcome, fmt.Errorf("--timeout may be at most %s, and --gpus from 1 to %d", agent.FormatTime(limits.GPUTime), most)
-	}
-	spec, err := agentSpec(sandbox.UniqueID(rehearsalID+"-gpu"), r.plan, r.Task, experiment.Runtime{})
+	spec, err := agentbox.Spec(sandbox.UniqueID(rehearsalID+"-gpu"), r.plan, r.Task, experiment.Runtime{})
 	if err != nil {
 		return outcome, err
 	}
@@ -146,7 +133,7 @@ func (r *Rehearsal) runJob(ctx context.Context, job guest.Job, emit func(guest.O
 			return err
 		}
 		defer box.Close()
-		outcome, err = box.Stream(ctx, guest.Exec{Command: job.Command, Dir: job.Dir, Env: portable(job.Env), Timeout: job.Timeout}, emit)
+		outcome, err = box.Stream(ctx, agentbox.Exec(job), emit)
 		return err
 	})
 	return outcome, err

@@ -1,4 +1,4 @@
-package scheduler
+package preflight
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/room"
 	"github.com/huddle/huddle/core/sandbox"
 	"github.com/huddle/huddle/core/shellwords"
 )
@@ -20,10 +21,7 @@ func (x *examiner) images(ctx context.Context, host *sandbox.Host) (ready bool) 
 		return false
 	}
 	for i, image := range all {
-		digest, err := host.Driver.Image(ctx, image, x.Progress)
-		if err != nil && isPulled(image) {
-			err = fmt.Errorf("%w; %s", err, howToGet(image))
-		}
+		digest, err := FetchImage(ctx, host, image, x.Progress)
 		if !x.report("image "+image.Name(), err, "%s", cmp.Or(digest, "not used by this driver")) {
 			x.listMissing(missingImages(ctx, host, all[i+1:]), "is missing")
 			return false
@@ -33,9 +31,17 @@ func (x *examiner) images(ctx context.Context, host *sandbox.Host) (ready bool) 
 	return true
 }
 
+// FetchImage makes an image ready. If it cannot be pulled, the error says how to get it by hand.
+func FetchImage(ctx context.Context, host *sandbox.Host, image experiment.Image, progress func(string)) (digest string, err error) {
+	if digest, err = host.Driver.Image(ctx, image, progress); err != nil && isPulled(image) {
+		err = fmt.Errorf("%w; %s", err, howToGet(image))
+	}
+	return digest, err
+}
+
 // surveyImages lists the images that a run would fetch, and fetches none.
 func (x *examiner) surveyImages(ctx context.Context, tasks []experiment.Task) {
-	host, err := x.Engines.Host(x.plan.Driver)
+	host, err := x.Drivers.Host(x.plan.Driver)
 	if err != nil || host.Driver.Ping(ctx) != nil {
 		x.listMissing(imagesOf(tasks), "is needed")
 		return
@@ -101,7 +107,7 @@ func howToGet(image experiment.Image) string {
 		how = "`" + command + "` gets it"
 	}
 	if image.DiskBytes > 0 {
-		how += ", and it takes about " + size(image.DiskBytes)
+		how += ", and it takes about " + room.Size(image.DiskBytes)
 	}
 	return how
 }
@@ -119,12 +125,12 @@ func (x *examiner) roomFor(ctx context.Context, host *sandbox.Host, missing []ex
 		return true
 	}
 	storage, err := host.Driver.Storage(ctx)
-	takes := "the missing images take about " + size(needed)
+	takes := "the missing images take about " + room.Size(needed)
 	if unknown > 0 {
 		takes += fmt.Sprintf(", besides %d of unknown size", unknown)
 	}
-	if free := freeSpace(storage); err == nil && free-x.plan.Limits.MinFreeBytes < needed {
-		err = fmt.Errorf("%s, and the disk that holds %s has %s free; make room, or move the engine's data-root", takes, storage, size(free))
+	if free := room.Free(storage); err == nil && free-x.plan.Limits.MinFreeBytes < needed {
+		err = fmt.Errorf("%s, and the disk that holds %s has %s free; make room, or move the engine's data-root", takes, storage, room.Size(free))
 	}
 	return x.report("disk for images", err, "%s", takes)
 }

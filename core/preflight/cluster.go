@@ -1,4 +1,4 @@
-package scheduler
+package preflight
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/room"
 	"github.com/huddle/huddle/core/sandbox/kubernetes"
 )
 
@@ -19,7 +20,7 @@ func (x *examiner) onCluster() *kubernetes.Driver {
 	if x.plan.Driver.Name != experiment.KubernetesDriver {
 		return nil
 	}
-	return x.Engines.cluster(x.plan.Driver)
+	return x.Drivers.Cluster(x.plan.Driver)
 }
 
 // clusterRoom refuses what a cluster cannot give, and freezes into the plan what it offers.
@@ -32,17 +33,17 @@ func (x *examiner) clusterRoom(ctx context.Context, cluster *kubernetes.Driver) 
 	if len(x.plan.GPUs.Cards)+len(x.plan.GPUs.Exclude) > 0 {
 		x.note("gpus", Failed, "a gpus block names cards, and on a cluster Kubernetes chooses them; remove it, and use node_selector and gpus in the sandbox block")
 	}
-	room, err := cluster.Room(ctx)
-	if !x.report("cluster", err, "%d nodes offer %s of memory, %d pods and %d GPUs", room.Nodes, size(room.MemoryBytes), room.Pods, room.GPUs) {
+	offer, err := cluster.Room(ctx)
+	if !x.report("cluster", err, "%d nodes offer %s of memory, %d pods and %d GPUs", offer.Nodes, room.Size(offer.MemoryBytes), offer.Pods, offer.GPUs) {
 		return false
 	}
 	settings := &x.plan.Driver.Cluster
 	// The rest is for judges, gpu commands and the cluster's own pods.
-	settings.MemoryBytes, settings.Pods = room.MemoryBytes/10*8, room.Pods/10*8
-	settings.GPUs = min(cmp.Or(settings.GPUs, room.GPUs), room.GPUs)
+	settings.MemoryBytes, settings.Pods = offer.MemoryBytes/10*8, offer.Pods/10*8
+	settings.GPUs = min(cmp.Or(settings.GPUs, offer.GPUs), offer.GPUs)
 	for _, task := range x.plan.Tasks {
-		if task.Sandbox.GPUs > room.MostGPUs {
-			x.note("gpus", Failed, "task %q needs %d in one pod, and no node that may be used offers more than %d of nvidia.com/gpu; install NVIDIA's device plugin, or change node_selector", task.Name, task.Sandbox.GPUs, room.MostGPUs)
+		if task.Sandbox.GPUs > offer.MostGPUs {
+			x.note("gpus", Failed, "task %q needs %d in one pod, and no node that may be used offers more than %d of nvidia.com/gpu; install NVIDIA's device plugin, or change node_selector", task.Name, task.Sandbox.GPUs, offer.MostGPUs)
 		}
 	}
 	return true
@@ -65,7 +66,7 @@ func (x *examiner) clusterMounts() {
 	}
 	for _, source := range slices.Sorted(maps.Keys(sources)) {
 		if exceeds(source, kubernetes.MaxMountBytes) {
-			x.note("mounts", Failed, "on a cluster each pod gets a copy of a mount, and %s holds over %s; put it in the task's image", source, size(kubernetes.MaxMountBytes))
+			x.note("mounts", Failed, "on a cluster each pod gets a copy of a mount, and %s holds over %s; put it in the task's image", source, room.Size(kubernetes.MaxMountBytes))
 		}
 	}
 }

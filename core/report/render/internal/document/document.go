@@ -2,7 +2,7 @@
 // text, Markdown or HTML. Every string that it is given stays text.
 package document
 
-import "github.com/huddle/huddle/core/report/render/chart"
+import "github.com/huddle/huddle/core/report/render/internal/chart"
 
 // Document is blocks in the order that they are read.
 type Document struct {

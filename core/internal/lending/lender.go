@@ -168,3 +168,14 @@ func choose(choice experiment.GPUChoice, cards []gpu.CardStatus) (uuids []string
 	}
 	return uuids, nil
 }
+
+// UsableCards lists those of the plan's cards that work, whether or not a Huddle has lent them.
+func (l Lender) UsableCards() ([]gpu.CardStatus, error) {
+	pool, err := l.Pool()
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(pool.Status().Cards, func(card gpu.CardStatus) bool {
+		return !slices.Contains(l.Plan.GPUs.UUIDs, card.UUID) || slices.Contains([]gpu.State{gpu.Foreign, gpu.Quarantined, gpu.Unusable}, card.State)
+	}), nil
+}

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/huddle/huddle/core/atif"
 	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/atif"
 	"github.com/huddle/huddle/core/store"
 	"github.com/huddle/huddle/core/testenv"
 )

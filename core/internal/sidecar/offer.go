@@ -27,6 +27,19 @@ var wildcard = regexp.MustCompile(`\{(\w+)(?:\.\.\.)?\}`)
 // Caller makes an agent's call, once for each key. Its error is never the agent's fault.
 type Caller func(key, tool string, arguments json.RawMessage) (Reply, error)
 
+// Checked passes on only calls whose arguments are one JSON object. None stand for an empty one.
+func Checked(call Caller) Caller {
+	return func(key, tool string, arguments json.RawMessage) (Reply, error) {
+		if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 || string(arguments) == "null" {
+			arguments = []byte("{}")
+		}
+		if arguments[0] != '{' || !json.Valid(arguments) {
+			return Failure("The arguments must be one JSON object."), nil
+		}
+		return call(key, tool, arguments)
+	}
+}
+
 // Offer adds the routes by which an agent reaches its sidecar.
 func Offer(mux *http.ServeMux, spec *experiment.Sidecar, call Caller, log *slog.Logger) error {
 	if len(spec.Routes) > 0 {

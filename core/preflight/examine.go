@@ -1,0 +1,158 @@
+// Package preflight tries what a run needs before it starts, and for `huddle doctor`.
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/internal/room"
+	"github.com/huddle/huddle/core/sandbox"
+	"github.com/huddle/huddle/core/sandbox/drivers"
+)
+
+// Result is how a [Check] came out.
+type Result string
+
+// The results.
+const (
+	Passed Result = "ok"
+	Warned Result = "warning"
+	Failed Result = "failed"
+)
+
+// Check is one finding of [Examine].
+type Check struct {
+	Subject string `json:"subject"`
+	Result  Result `json:"result"`
+	Detail  string `json:"detail"`
+}
+
+// Exam is what [Examine] works with.
+type Exam struct {
+	// Name starts the ids of the sandboxes that are tried.
+	Name    string
+	Drivers *drivers.Set
+	// DataDir is where the run would be stored, if not where Drivers keeps its files.
+	DataDir    string
+	Simulators map[string]http.Handler
+	Log        *slog.Logger
+	Progress   func(line string)
+}
+
+type examiner struct {
+	Exam
+	plan   *experiment.Plan
+	checks []Check
+}
+
+// Examine tries everything that a run needs, before any agent costs money: room
+// on the host, the models, the engine, the images, and a sandbox and a grading
+// for each task. It freezes image digests, context windows and cards into the plan.
+func Examine(ctx context.Context, exam Exam, plan *experiment.Plan) []Check {
+	x := &examiner{Exam: exam, plan: plan}
+	cluster := x.onCluster()
+	if cluster != nil && !x.clusterRoom(ctx, cluster) {
+		return x.checks
+	}
+	x.capacity()
+	if x.runtimes(); cluster != nil {
+		x.clusterMounts()
+	} else {
+		x.agentsGPUs()
+	}
+	for _, name := range slices.Sorted(maps.Keys(plan.Models)) {
+		x.model(ctx, name)
+	}
+	host, err := x.Drivers.Host(plan.Driver)
+	if err == nil {
+		err = host.Driver.Ping(ctx)
+	}
+	if plan.Driver.Name == experiment.ProcessDriver && err == nil {
+		x.note("engine", Warned, "the process driver isolates nothing: agents' commands run on this host, as this user")
+	} else if (cluster == nil || err != nil) && !x.report("engine", err, "Docker answers") {
+		return x.checks
+	}
+	x.disk(ctx, host)
+	if cluster != nil && x.fit() {
+		x.clusterNetwork(ctx, cluster)
+	}
+	// Images can take long, so what is known to be wrong is said first.
+	if x.fit() && x.images(ctx, host) {
+		x.tasks(ctx, host)
+	}
+	if x.fit() {
+		x.freezeCards()
+	}
+	return x.checks
+}
+
+func (x *examiner) fit() bool {
+	return !slices.ContainsFunc(x.checks, func(c Check) bool { return c.Result == Failed })
+}
+
+func (x *examiner) note(subject string, result Result, format string, args ...any) {
+	detail := strings.TrimLeft(strings.TrimPrefix(fmt.Sprintf(format, args...), subject), ": ")
+	x.checks = append(x.checks, Check{Subject: subject, Result: result, Detail: detail})
+}
+
+// report notes a failure, or else the success that the rest describes.
+func (x *examiner) report(subject string, err error, format string, args ...any) (passed bool) {
+	if err != nil {
+		x.note(subject, Failed, "%v", err)
+	} else {
+		x.note(subject, Passed, format, args...)
+	}
+	return err == nil
+}
+
+func (x *examiner) capacity() {
+	limit := fmt.Sprintf("agents may claim %s of this host's memory", room.Size(room.Memory()))
+	remedy := "lower the task's memory, or set max_agents in the sandbox block to overcommit it"
+	if cluster := x.plan.Driver.Cluster; cluster.Pods > 0 {
+		limit = fmt.Sprintf("agents may claim %s and %d pods of the cluster's", room.Size(cluster.MemoryBytes), cluster.Pods)
+	}
+	if most := x.plan.Driver.MaxAgents; most > 0 {
+		limit, remedy = fmt.Sprintf("max_agents is %d", most), "raise that, or lower team_size"
+	}
+	layout := x.plan.Layout()
+	blocks := map[int]experiment.Claim{}
+	for _, team := range layout {
+		needed := x.plan.ClaimOf(team)
+		if !room.Fits(x.plan, needed) {
+			x.note("capacity", Failed, "a team of arm %q on task %q can never fit: it has %d agents and claims %s, and %s; %s",
+				team.Arm, team.Task, needed.Agents, room.Size(needed.Memory), limit, remedy)
+			return
+		}
+		blocks[team.Block] = blocks[team.Block].Plus(needed)
+	}
+	switch all := x.plan.ClaimOf(layout...); {
+	case all.Agents == 0:
+	case room.Fits(x.plan, all):
+		x.note("capacity", Passed, "all %d agents fit at once, if no other run is in the way", all.Agents)
+	case slices.ContainsFunc(slices.Collect(maps.Values(blocks)), func(block experiment.Claim) bool { return !room.Fits(x.plan, block) }):
+		x.note("capacity", Warned, "%s, too few for a balanced block of %d agents; teams take turns in seeded order, so arms will not all run side by side", limit, x.plan.BlockAgents())
+	default:
+		x.note("capacity", Warned, "%s, so the %d agents take turns in %d balanced blocks, and the run lasts longer than one team's time", limit, all.Agents, len(blocks))
+	}
+}
+
+func (x *examiner) disk(ctx context.Context, host *sandbox.Host) {
+	data := cmp.Or(x.DataDir, x.Drivers.Dir)
+	for _, err := os.Stat(data); err != nil && data != filepath.Dir(data); _, err = os.Stat(data) {
+		data = filepath.Dir(data)
+	}
+	storage, err := host.Driver.Storage(ctx)
+	if err == nil {
+		err = room.Check(x.plan.Limits.MinFreeBytes, data, storage)
+	}
+	x.report("disk", err, "%s is free", room.Size(min(room.Free(data), room.Free(storage))))
+}

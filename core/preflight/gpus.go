@@ -1,0 +1,56 @@
+package preflight
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/huddle/huddle/core/experiment"
+	"github.com/huddle/huddle/core/gpu"
+)
+
+// agentsGPUs refuses, before any image is fetched, what this host's cards cannot give agents.
+func (x *examiner) agentsGPUs() {
+	for _, task := range x.plan.Tasks {
+		if task.Sandbox.GPUs == 0 {
+			continue
+		}
+		if err := x.Drivers.Lender(x.plan).Check(experiment.Hardware{GPUs: task.Sandbox.GPUs}); err != nil {
+			x.note("gpus", Failed, "task %q needs %d for each agent: %v", task.Name, task.Sandbox.GPUs, err)
+		}
+		if task.LeasedGPUs() > 0 && task.Submit.Snapshot {
+			x.note("gpus", Warned, `snapshots of task %q leave out home and /tmp, which agents share with their gpu commands; gpu_mode = "pinned" keeps them`, task.Name)
+		}
+	}
+}
+
+// freezeCards fixes the run's cards by UUID, once it is known what gradings need.
+func (x *examiner) freezeCards() {
+	if !x.plan.PinsGPUs() && x.plan.LargestLease() == 0 {
+		return
+	}
+	lender := x.Drivers.Lender(x.plan)
+	uuids, err := lender.Cards()
+	var cards []gpu.CardStatus
+	if err == nil {
+		x.plan.GPUs.UUIDs = uuids
+		cards, err = lender.UsableCards()
+	}
+	if !x.report("gpus", err, "the run may use %s", strings.Join(uuids, ", ")) {
+		return
+	}
+	if slices.ContainsFunc(cards, func(card gpu.CardStatus) bool { return card.Name != cards[0].Name }) {
+		x.note("gpus", Warned, "the cards are not all of one model, so timings depend on which one a lease gets; choose one model in the gpus block")
+	}
+	pinnable, all := len(cards)-x.plan.LargestLease(), 0
+	for _, team := range x.plan.Layout() {
+		needed := x.plan.ClaimOf(team).Cards
+		if all += needed; needed > 0 && needed > pinnable {
+			x.note("gpus", Failed, `a team of arm %q on task %q can never start: it pins %d cards, and of the %d usable, %d must stay free for gradings and gpu commands; lower team_size, or use gpu_mode = "lease"`,
+				team.Arm, team.Task, needed, len(cards), x.plan.LargestLease())
+			return
+		}
+	}
+	if all > max(pinnable, 0) {
+		x.note("gpus", Warned, "agents would pin %d cards, and %d can be pinned at once, so teams take turns in seeded order", all, pinnable)
+	}
+}
