@@ -95,7 +95,7 @@ func TestBudgetsEndWorkNormallyAndUsageAddsUp(t *testing.T) {
 	}
 	expectEqual(t, "warnings", l.Must("logs", "--warnings"), "")
 	expect(t, l.Try("logs"), 0, "stopped work: it reached its budget of 300 tokens")
-	for _, agent := range lab.JSON[[]store.AgentProgress](l, "status", "--agents") {
+	for _, agent := range lab.JSON[[]store.AgentProgress](l, "status", "--by-agent") {
 		want := "it reached its budget of 300 tokens"
 		if strings.Contains(agent.Name, "pair") {
 			want = "its team reached its budget of 600 tokens"
@@ -110,14 +110,14 @@ func TestBudgetsEndWorkNormallyAndUsageAddsUp(t *testing.T) {
 		}
 	}
 
-	used := lab.JSON[usage.Report](l, "usage", "--agents")
+	used := lab.JSON[usage.Report](l, "usage", "--by-agent")
 	solo, pair := used.Arms[0], used.Arms[1]
 	expectEqual(t, "solo usage", []any{solo.Turns, *solo.PromptTokens, *solo.CompletionTokens, *solo.Dollars}, []any{int64(6), int64(600), int64(60), 6.0})
 	if pair.Turns < 6 || pair.Turns > 7 || *used.Total.Dollars != float64(6+pair.Turns) || len(used.Agents) != 4 {
 		t.Errorf("the pair took %d turns, and %d agents %v dollars", pair.Turns, len(used.Agents), *used.Total.Dollars)
 	}
 	expect(t, l.Try("usage"), 0, "6.00", "total", "cached tokens are charged as input")
-	expect(t, l.Try("usage", "--agents"), 0, "count/solo/2/agent-1", "3.00")
+	expect(t, l.Try("usage", "--by-agent"), 0, "count/solo/2/agent-1", "3.00")
 
 	written := lab.JSON[[]export.Trajectory](l, "export", "--trajectories", "--arm", "solo", "-o", "out")
 	expectEqual(t, "files", written, []export.Trajectory{
@@ -192,7 +192,7 @@ func TestAReplyWithoutCountsIsNotFree(t *testing.T) {
 	l := budgetLab(t, model, dollarATurn, soloWith(`budget "agent" { dollars = 3 }`))
 	l.Env = []string{"MAX_AGENTS=1"}
 	l.Must("run", "run.hcl")
-	used := lab.JSON[usage.Report](l, "usage", "--agents")
+	used := lab.JSON[usage.Report](l, "usage", "--by-agent")
 	if used.Total.Turns != 6 || used.Total.Dollars != nil || used.Total.PromptTokens != nil || used.Agents[1].Dollars == nil {
 		t.Errorf("the usage is %+v", used)
 	}

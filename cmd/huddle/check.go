@@ -11,13 +11,13 @@ import (
 	"github.com/huddle/huddle/core/experiment"
 )
 
-const defaultRepeats, maxRepeats = 3, 1000
+const defaultMeasurements, maxMeasurements = 3, 1000
 
 // checkRequest is what `huddle check` was asked.
 type checkRequest struct {
 	fileFlags
 	path, plugin, task string
-	repeats            int
+	measurements       int
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -28,12 +28,12 @@ func (a *app) checkCommand() *cobra.Command {
 		Long: "Check that a file's plugins keep to the protocol. Then, for each of its tasks, grade the reference solution,\n" +
 			"nothing and garbage, measure noise, and look for hidden files in the agents' sandbox.\n" +
 			"Without a file, every plugin is checked as far as it can be with no settings. The exit status is 1 if a check fails.",
-		Example: example("check task.hcl", "check task.hcl --task bridge --repeats 10", "check --plugin flat --json"),
+		Example: example("check task.hcl", "check task.hcl --task bridge --measurements 10", "check --plugin flat --json"),
 		Args:    arguments(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			switch request.path = optional(args, 0); {
-			case request.repeats < 1 || request.repeats > maxRepeats:
-				return usageError("--repeats must be from 1 to %d", maxRepeats)
+			case request.measurements < 1 || request.measurements > maxMeasurements:
+				return usageError("--measurements must be from 1 to %d", maxMeasurements)
 			case request.task != "" && request.plugin != "":
 				return usageError("give --task or --plugin, not both")
 			case request.task != "" && request.path == "":
@@ -45,7 +45,7 @@ func (a *app) checkCommand() *cobra.Command {
 	request.add(command, false)
 	command.Flags().StringVar(&request.plugin, "plugin", "", "check only the plugin with this `name`, and no task; that needs no sandbox")
 	command.Flags().StringVar(&request.task, "task", "", "check only the task or the task block with this `name`, and its plugin")
-	command.Flags().IntVar(&request.repeats, "repeats", defaultRepeats, "how many `times` to grade the same work, to measure noise")
+	command.Flags().IntVar(&request.measurements, "measurements", defaultMeasurements, "how many `times` to grade the same work, to measure noise")
 	return command
 }
 
@@ -77,7 +77,7 @@ func (a *app) check(ctx context.Context, request checkRequest) error {
 
 func (a *app) suiteOf(ctx context.Context, request checkRequest) (*conformance.Suite, error) {
 	plugins, err := a.survey(request.fileFlags, request.path, request.plugin)
-	suite := &conformance.Suite{Plugins: plugins, Plan: &experiment.Plan{}, PluginsOnly: request.plugin != "", Repeats: request.repeats, Progress: a.say}
+	suite := &conformance.Suite{Plugins: plugins, Plan: &experiment.Plan{}, PluginsOnly: request.plugin != "", Measurements: request.measurements, Progress: a.say}
 	if err != nil || request.path == "" {
 		return suite, err
 	}

@@ -66,7 +66,7 @@ func startUnprivileged(t *testing.T, modelSettings string) (*lab.Lab, *lab.Proce
 		if result := run.Output(); result.Status != -1 {
 			t.Fatalf("the run ended early:\n%s", result.Stderr)
 		}
-		return strings.Count(l.Try("status", "--agents").Stdout, " working ") == 18
+		return strings.Count(l.Try("status", "--by-agent").Stdout, " working ") == 18
 	})
 	if status := string(proctree.Read(run.PID, "status")); !strings.Contains(status, "Uid:") || strings.Contains(status, "Uid:\t0\t") {
 		t.Fatalf("the daemon runs as root:\n%s", status)
@@ -111,7 +111,7 @@ func TestSimulatedAgentsShareDesigns(t *testing.T) {
 	fetched := func(team string) bool { return strings.Contains(l.Must("logs", team), "Fetched into") }
 	l.Await("a design to be fetched in each kind of team", func() bool {
 		return (fetched("bridge/flat/1") || fetched("bridge/flat/2")) && (fetched("bridge/managed/1") || fetched("bridge/managed/2")) &&
-			!slices.ContainsFunc(lab.JSON[[]store.AgentProgress](l, "status", "--agents"), func(a store.AgentProgress) bool { return a.Best == nil })
+			!slices.ContainsFunc(lab.JSON[[]store.AgentProgress](l, "status", "--by-agent"), func(a store.AgentProgress) bool { return a.Best == nil })
 	})
 	results := finish(t, l, run)
 	if best := results.Tasks[0].Best; !results.Simulated || best.Score < 2 {

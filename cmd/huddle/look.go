@@ -21,7 +21,7 @@ func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "status [RUN]",
 		Short:   "List the runs, or show how one is doing",
-		Example: example("status", "status latest --agents"),
+		Example: example("status", "status latest --by-agent"),
 		Args:    arguments(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
@@ -43,7 +43,7 @@ func (a *app) statusCommand() *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().BoolVar(&byAgent, "agents", false, "give a line to each agent")
+	command.Flags().BoolVar(&byAgent, "by-agent", false, "give a line to each agent")
 	return command
 }
 
@@ -79,7 +79,7 @@ func (a *app) logsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "logs [RUN] [TEAM | AGENT]",
 		Short:   "Show a run's events, or a team's or an agent's with their transcripts",
-		Long:    "Show a run's events, or a team's or an agent's with their transcripts.\nA team is TASK/ARM/NUMBER and an agent TASK/ARM/NUMBER/SEAT, as `huddle status --agents` lists them.\nWith --json, each line is one entry.",
+		Long:    "Show a run's events, or a team's or an agent's with their transcripts.\nA team is TASK/ARM/NUMBER and an agent TASK/ARM/NUMBER/SEAT, as `huddle status --by-agent` lists them.\nWith --json, each line is one entry.",
 		Example: example("logs --warnings", "logs -f bridge/flat/2/agent-1"),
 		Args:    arguments(0, 2),
 		RunE: a.connected(daemon.Reading, func(ctx context.Context, c connection, args []string) error {
@@ -123,7 +123,7 @@ func (a *app) forumCommand() *cobra.Command {
 				return err
 			}
 			if team == "" {
-				return usageError("name a team, as TASK/ARM/NUMBER; `%s` lists them", a.commandLine("status", runID, "--agents"))
+				return usageError("name a team, as TASK/ARM/NUMBER; `%s` lists them", a.commandLine("status", runID, "--by-agent"))
 			}
 			all, err := c.Forum(ctx, runID, team)
 			return a.printOr(err, all, func() { fmt.Fprint(a.out, cmp.Or(plaintext.Clean(all.Text()), "No posts.\n")) })

@@ -57,7 +57,7 @@ func settleProject(project *scaffold.Project) error {
 
 // newResult is what `huddle new` wrote, and the commands to try it with.
 type newResult struct {
-	Dir   string   `json:"dir"`
+	Path  string   `json:"path"`
 	Files []string `json:"files"`
 	Next  []string `json:"next"`
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/huddle/huddle/core/testenv/lab"
 )
 
-// Each archive in testdata/stored is a data directory that a released Huddle
-// wrote, as data/, with expected.json: what commands printed for it then.
+// Each archive in testdata/stored is a data directory that Huddle wrote in
+// one format, as data/, with expected.json: what commands printed for it then.
 func unpackStored(t *testing.T, path string) *lab.Lab {
 	l := lab.New(t)
 	file, err := os.Open(path)

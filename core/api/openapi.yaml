@@ -477,7 +477,7 @@ components:
     Report:
       type: object
       description: docs/report-formats.md describes every field.
-      required: [run, experiment, state, partial, simulated, tasks, caveats, winner, conclusion, provenance]
+      required: [run, experiment, state, partial, simulated, tasks, cautions, winner, conclusion, provenance]
       properties:
         run: { type: string }
         experiment: { type: string }
@@ -487,7 +487,7 @@ components:
         simulated: { type: boolean }
         tasks: { type: array, items: { type: object, additionalProperties: true, required: [name, direction, floor, best, arms, comparison, tests, winner, conclusion] } }
         across: { type: object, additionalProperties: true, required: [tests, at_budget, winner, conclusion] }
-        caveats: { type: array, items: { type: string } }
+        cautions: { type: array, items: { type: string } }
         winner: { type: string, nullable: true, description: Null unless one arm beats every other in the corrected tests. }
         conclusion: { type: string, description: One plain sentence. }
         provenance: { type: array, items: { type: object, additionalProperties: true, required: [id, version, seed, arms, images, plugins, configuration] } }

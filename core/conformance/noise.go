@@ -14,22 +14,22 @@ import (
 // roundingError is the relative difference of scores that is not noise.
 const roundingError = 1e-9
 
-func (x *trial) checkNoise(ctx context.Context, first graded, repeats int) {
-	detail, err := x.measureNoise(ctx, first, repeats)
+func (x *trial) checkNoise(ctx context.Context, first graded, measurements int) {
+	detail, err := x.measureNoise(ctx, first, measurements)
 	x.note("noise", detail, err)
 }
 
-func (x *trial) measureNoise(ctx context.Context, first graded, repeats int) (string, error) {
+func (x *trial) measureNoise(ctx context.Context, first graded, measurements int) (string, error) {
 	switch {
 	case x.Task.Sidecar != nil:
 		return "", skipf("its environment does the grading, and a reply cannot be graded afresh")
 	case first.Score == nil:
 		return "", skipf("there is no valid work to grade again")
-	case repeats < 2:
+	case measurements < 2:
 		return "", skipf("it takes two gradings or more")
 	}
 	scores := []float64{*first.Score}
-	for len(scores) < repeats {
+	for len(scores) < measurements {
 		again, err := x.grade(ctx, first.about+" again", first.work, nil)
 		if err != nil {
 			return "", err
@@ -41,10 +41,10 @@ func (x *trial) measureNoise(ctx context.Context, first graded, repeats int) (st
 	}
 	least, most := slices.Min(scores), slices.Max(scores)
 	if most-least <= roundingError*math.Max(math.Abs(least), math.Abs(most)) {
-		return fmt.Sprintf("%d gradings of %s agree", repeats, first.about), nil
+		return fmt.Sprintf("%d gradings of %s agree", measurements, first.about), nil
 	}
 	_, deviation := stat.MeanStdDev(scores, nil)
-	spread := fmt.Sprintf("%d gradings of %s go from %s to %s, with a standard deviation of %.3g", repeats, first.about, agenthttp.Score(least), agenthttp.Score(most), deviation)
+	spread := fmt.Sprintf("%d gradings of %s go from %s to %s, with a standard deviation of %.3g", measurements, first.about, agenthttp.Score(least), agenthttp.Score(most), deviation)
 	if x.Task.Grading.Noisy {
 		return spread + ", and the task is marked as noisy", nil
 	}

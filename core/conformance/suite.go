@@ -19,9 +19,9 @@ type Suite struct {
 	Plan *experiment.Plan
 	// PluginsOnly leaves out the checks of tasks, which need sandboxes.
 	PluginsOnly bool
-	// Repeats and Progress are as for a [Task].
-	Repeats  int
-	Progress func(string)
+	// Measurements and Progress are as for a [Task].
+	Measurements int
+	Progress     func(string)
 }
 
 // KeepUsedPlugins drops those that the file neither declares nor has a block for.
@@ -53,7 +53,7 @@ func (s *Suite) Check(ctx context.Context) iter.Seq[[]Finding] {
 	}
 	for i := 0; i < len(s.Plan.Tasks) && !s.PluginsOnly; i++ {
 		task := &s.Plan.Tasks[i]
-		checks = append(checks, Task{Plan: s.Plan, Task: task, Block: s.pluginOf(*task).Benchmarks[blockOf(*task)], Repeats: s.Repeats, Progress: s.Progress}.Check)
+		checks = append(checks, Task{Plan: s.Plan, Task: task, Block: s.pluginOf(*task).Benchmarks[blockOf(*task)], Measurements: s.Measurements, Progress: s.Progress}.Check)
 	}
 	return func(yield func([]Finding) bool) {
 		for _, check := range checks {

@@ -28,9 +28,9 @@ type Task struct {
 	Task *experiment.Task
 	// Block is the benchmark block that gave it.
 	Block *pluginpb.Block
-	// Repeats is how often the same work is graded, to measure noise.
-	Repeats  int
-	Progress func(line string)
+	// Measurements is how often the same work is graded, to measure noise.
+	Measurements int
+	Progress     func(line string)
 }
 
 type trial struct {
@@ -67,7 +67,7 @@ func (t Task) Check(ctx context.Context) []Finding {
 		if model.Status == "" {
 			model = untouched
 		}
-		x.checkNoise(ctx, model, t.Repeats)
+		x.checkNoise(ctx, model, t.Measurements)
 		x.checkBadWork(ctx, model, reference)
 		return nil
 	})

@@ -21,7 +21,7 @@ func checkTask(t *testing.T, dir, driver, benchmark, task string) []conformance.
 	if file == nil {
 		t.Fatal(diagnostics)
 	}
-	return conformance.Task{Plan: &file.Base, Task: &file.Base.Tasks[0], Block: blocksOf(t, path, "sound")["t"], Repeats: 3, Progress: func(string) {}}.Check(t.Context())
+	return conformance.Task{Plan: &file.Base, Task: &file.Base.Tasks[0], Block: blocksOf(t, path, "sound")["t"], Measurements: 3, Progress: func(string) {}}.Check(t.Context())
 }
 
 // These go one at a time: a guest that is being copied cannot be run if this process forks meanwhile.

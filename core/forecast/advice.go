@@ -52,7 +52,7 @@ func (f *Forecast) advise(pilot *report.Input, agents int) *Advice {
 	advice := &Advice{Agents: agents, Simulated: pilot.Simulated, Tasks: []TaskAdvice{}}
 	for _, task := range pilot.Tasks {
 		advice.Tasks = append(advice.Tasks, f.adviseOn(task, agents))
-		if len(task.Caveats) > 0 {
+		if len(task.Cautions) > 0 {
 			f.note("The pilot's report has cautions, which hold here too. Read them with `huddle report %s`.", pilot.Run)
 		}
 	}

@@ -96,7 +96,7 @@ func pilotRun() *report.Input {
 		for i := range arm.teams {
 			task.Teams = append(task.Teams, report.Team{Arm: arm.name, Size: int(arm.size), Score: new(float64(i)), History: &report.History{
 				Seconds: 3600,
-				Spent:   report.Spend{PromptTokens: 1e6 * arm.size, CachedTokens: 5e5 * arm.size, CompletionTokens: 1e5 * arm.size, ShareSeconds: 360 * float64(arm.size)},
+				Spent:   report.Usage{PromptTokens: 1e6 * arm.size, CachedTokens: 5e5 * arm.size, CompletionTokens: 1e5 * arm.size, ShareSeconds: 360 * float64(arm.size)},
 				Model:   report.Service{Requests: 10 * arm.size},
 				Judge:   report.Service{Requests: 2 * arm.size},
 				GPUs:    report.Service{ServedSeconds: 360 * float64(arm.size)},

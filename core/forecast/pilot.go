@@ -29,7 +29,7 @@ func standIn(pilot *report.Input, arms []report.ArmInput, plan *experiment.Plan,
 // pace is what a pilot's agents took in so much working time.
 type pace struct {
 	agentSeconds, submissions, turns, leaseSeconds float64
-	spent                                          report.Spend
+	spent                                          report.Usage
 }
 
 func paceOf(pilot *report.Input, c cell) *pace {

@@ -48,7 +48,7 @@ func TestTasksAreConverted(t *testing.T) {
 	offers, _, err := newHost(t, time.Minute).Tasks(t.Context(), "puppet", replying(fmt.Sprintf(`tasks {
 		prompt: "Go" direction: DIRECTION_MINIMIZE floor: 9 data: "d" sources: %q judge_images {ref: "judge"}
 		submission {paths: "./src/"} grading {cooldown_seconds: 1.5 hide_scores: true}
-		sandbox {cpus: 3 network: NETWORK_WANTED host_env: "TOKEN" files {path: "g.py" host_path: %[1]q}}}`, grader)))
+		sandbox {cpus: 3 network: NETWORK_WANTED pass_env: "TOKEN" files {path: "g.py" host_path: %[1]q}}}`, grader)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +92,7 @@ func TestNonsensicalTasksAreRefused(t *testing.T) {
 		task(`sandbox {cpus: -1}`):                       "not negative",
 		task(`sandbox {files {path: "../x"}}`):           "within the workspace",
 		task(`grading {sidecar {}}`):                     "sidecar",
-		task(`grading {period_seconds: inf}`):            "period_seconds",
+		task(`grading {grade_every_seconds: inf}`):       "grade_every_seconds",
 		task(`sources: "relative"`):                      "absolute",
 		copying(outside):                                 "within the task's sources",
 		copying(sources + "/link"):                       "within the task's sources",

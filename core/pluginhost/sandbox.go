@@ -28,7 +28,7 @@ type Wants struct {
 }
 
 func wantsOf(wire *pluginpb.Sandbox) Wants {
-	return Wants{network: wire.GetNetwork() == pluginpb.Network_NETWORK_WANTED, env: wire.GetHostEnv(), mounts: wire.GetMounts()}
+	return Wants{network: wire.GetNetwork() == pluginpb.Network_NETWORK_WANTED, env: wire.GetPassEnv(), mounts: wire.GetMounts()}
 }
 
 // Unmet returns the settings that grant lacks, each as the operator would write it.

@@ -37,7 +37,7 @@ func addSidecar(task *experiment.Task, wire *pluginpb.Task) error {
 	case (len(spec.Routes) > 0) != (spec.URLVariable != ""):
 		err = errors.New("routes and url_variable go together")
 	case proto.Size(wire.GetSubmission()) > 0 || task.Grading.DeadlineOnly || task.Grading.Period > 0:
-		err = errors.New("only its replies are graded, so the task can have no submission, deadline_only or period_seconds")
+		err = errors.New("only its replies are graded, so the task can have no submission, deadline_only or grade_every_seconds")
 	case spec.URLVariable != "":
 		err = cmp.Or(err, checkEnv(map[string]string{spec.URLVariable: ""}))
 	}

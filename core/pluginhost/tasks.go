@@ -138,7 +138,7 @@ func submitOf(wire *pluginpb.Submission) (experiment.Submit, error) {
 }
 
 func gradingOf(wire *pluginpb.Grading) (experiment.Grading, error) {
-	period, periodErr := durationOf("period_seconds", wire.GetPeriodSeconds())
+	period, periodErr := durationOf("grade_every_seconds", wire.GetGradeEverySeconds())
 	cooldown, cooldownErr := durationOf("cooldown_seconds", wire.GetCooldownSeconds())
 	grading := experiment.Grading{
 		DeadlineOnly: wire.GetDeadlineOnly(), Period: period, Cooldown: cooldown,

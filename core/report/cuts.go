@@ -57,7 +57,7 @@ func (s *EqualSpend) toTest() *contest {
 }
 
 // A gauge reads how much a team had used, and gives nil if that is unknown.
-type gauge func(team Team, seconds float64, spent Spend) *float64
+type gauge func(team Team, seconds float64, spent Usage) *float64
 
 // trace is a team's history on one gauge.
 type trace struct {
@@ -120,8 +120,8 @@ func (t *Task) addCuts(runs runs) {
 		return
 	}
 	t.OverTime = t.overTime()
-	t.EqualTokens = t.atEqualSpend(func(_ Team, _ float64, spent Spend) *float64 { return spent.Tokens() })
-	t.EqualDollars = t.atEqualSpend(func(team Team, _ float64, spent Spend) *float64 {
+	t.EqualTokens = t.atEqualSpend(func(_ Team, _ float64, spent Usage) *float64 { return spent.Tokens() })
+	t.EqualDollars = t.atEqualSpend(func(team Team, _ float64, spent Usage) *float64 {
 		return spent.Dollars(runs.of(team).Arm(team.Arm).Price)
 	})
 }
@@ -134,7 +134,7 @@ func (t Task) overTime() (all []Progress) {
 		}
 	}
 	for _, arm := range arms {
-		traces := tracesOf(arm, func(_ Team, seconds float64, _ Spend) *float64 { return &seconds })
+		traces := tracesOf(arm, func(_ Team, seconds float64, _ Usage) *float64 { return &seconds })
 		progress := Progress{Arm: arm.Name, Teams: t.Agents / arm.TeamSize}
 		for i := 1; i <= CutsPerCurve; i++ {
 			at := longest * (float64(i) / CutsPerCurve)

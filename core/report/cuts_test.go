@@ -150,7 +150,7 @@ func TestUnequalService(t *testing.T) {
 			h.Model, h.Judge, h.GPUs = waiting(0), waiting(100), waiting(5)
 		}
 		change(b.History)
-		if got := report.Build(reporttest.RunOf(a, b)).Tasks[0].Caveats; len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
+		if got := report.Build(reporttest.RunOf(a, b)).Tasks[0].Cautions; len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
 			t.Errorf("want %q, got %q", want, got)
 		}
 	}

@@ -45,9 +45,9 @@ type TaskInput struct {
 	Noisy    bool     `json:"noisy"` // teams are ranked by Selecting, not by Score
 	Floor    *float64 `json:"floor"` // nil when unknown, as for a score file
 	// Budget is the agents at which to compare, if the arms reach more. 0 is as many as they do.
-	Budget  int      `json:"budget"`
-	Caveats []string `json:"caveats,omitempty"` // sentences on why the comparison may mislead
-	Teams   []Team   `json:"teams"`             // arms are reported in order of first appearance
+	Budget   int      `json:"budget"`
+	Cautions []string `json:"cautions,omitempty"` // sentences on why the comparison may mislead
+	Teams    []Team   `json:"teams"`              // arms are reported in order of first appearance
 }
 
 // Direction says which of the task's scores are better.
@@ -131,7 +131,7 @@ func (t Team) scoring(score float64) Team {
 type History struct {
 	// Seconds is how long it worked.
 	Seconds float64 `json:"seconds"`
-	Spent   Spend   `json:"spent"`
+	Spent   Usage   `json:"spent"`
 	// Steps are in the order that they were submitted.
 	Steps []Step `json:"steps,omitempty"`
 	// Posts are those that the steps name.
@@ -148,7 +148,7 @@ type Step struct {
 	Score      float64 `json:"score"`
 	// Seconds and Spent are the whole team's, when it was submitted.
 	Seconds float64 `json:"seconds"`
-	Spent   Spend   `json:"spent"`
+	Spent   Usage   `json:"spent"`
 	// Read and Fetched number the posts that the agent first read in full, and
 	// first took the files of, since its step before.
 	Read    []int `json:"read,omitempty"`
@@ -164,8 +164,8 @@ type Post struct {
 	Submission int64 `json:"submission,omitempty"`
 }
 
-// Spend is a model's work in raw figures, so that it can be priced afterwards.
-type Spend struct {
+// Usage is a model's work in raw figures, so that it can be priced afterwards.
+type Usage struct {
 	PromptTokens     int64   `json:"prompt_tokens"`
 	CachedTokens     int64   `json:"cached_tokens"` // part of the prompt's
 	CompletionTokens int64   `json:"completion_tokens"`
@@ -175,23 +175,23 @@ type Spend struct {
 }
 
 // Plus returns the sum.
-func (s Spend) Plus(t Spend) Spend {
-	return Spend{s.PromptTokens + t.PromptTokens, s.CachedTokens + t.CachedTokens, s.CompletionTokens + t.CompletionTokens, s.ShareSeconds + t.ShareSeconds, s.Uncounted + t.Uncounted}
+func (u Usage) Plus(t Usage) Usage {
+	return Usage{u.PromptTokens + t.PromptTokens, u.CachedTokens + t.CachedTokens, u.CompletionTokens + t.CompletionTokens, u.ShareSeconds + t.ShareSeconds, u.Uncounted + t.Uncounted}
 }
 
 // Tokens is nil if they are unknown.
-func (s Spend) Tokens() *float64 {
-	if s.Uncounted > 0 {
+func (u Usage) Tokens() *float64 {
+	if u.Uncounted > 0 {
 		return nil
 	}
-	return new(float64(s.PromptTokens + s.CompletionTokens))
+	return new(float64(u.PromptTokens + u.CompletionTokens))
 }
 
 // Dollars is nil without a price, or without a count that the price needs.
-func (s Spend) Dollars(price *experiment.Price) *float64 {
+func (u Usage) Dollars(price *experiment.Price) *float64 {
 	return price.Cost(experiment.Usage{
-		PromptTokens: s.PromptTokens, CachedTokens: s.CachedTokens, CompletionTokens: s.CompletionTokens,
-		Uncounted: s.Uncounted, Share: duration(s.ShareSeconds),
+		PromptTokens: u.PromptTokens, CachedTokens: u.CachedTokens, CompletionTokens: u.CompletionTokens,
+		Uncounted: u.Uncounted, Share: duration(u.ShareSeconds),
 	})
 }
 

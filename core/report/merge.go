@@ -58,11 +58,11 @@ func (in *Input) addTask(task TaskInput, from Input) {
 	}
 	pooled := &in.Tasks[i]
 	pooled.Budget = min(cmp.Or(pooled.Budget, task.Budget), task.Budget)
-	for _, caveat := range task.Caveats {
+	for _, caution := range task.Cautions {
 		if len(from.Runs) == 1 {
-			caveat = "Run " + from.Run + ": " + caveat
+			caution = "Run " + from.Run + ": " + caution
 		}
-		pooled.Caveats = append(pooled.Caveats, caveat)
+		pooled.Cautions = append(pooled.Cautions, caution)
 	}
 	for _, team := range task.Teams {
 		team.Block += len(in.Runs)

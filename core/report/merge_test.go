@@ -21,7 +21,7 @@ func saved(t testing.TB, in report.Input) string {
 
 func TestMergeMakesEachRunABlock(t *testing.T) {
 	first, second, third := unequalSpend(), unequalSpend(), unequalSpend()
-	second.Run, second.Runs[0].ID, second.State, second.Simulated, second.Tasks[0].Caveats = "s", "s", "stopped", true, []string{"Odd."}
+	second.Run, second.Runs[0].ID, second.State, second.Simulated, second.Tasks[0].Cautions = "s", "s", "stopped", true, []string{"Odd."}
 	third.Run, third.Runs[0].ID, third.State = "u", "u", "done"
 	two, err := report.Merge(second, third)
 	if err != nil {
@@ -32,7 +32,7 @@ func TestMergeMakesEachRunABlock(t *testing.T) {
 		t.Fatal(err)
 	}
 	r, list := report.Build(all), all.Tasks[0].Teams
-	if r.Run != "r, s, u" || !r.Partial || !r.Simulated || len(list) != 9 || list[3].Block != 1 || list[8].Block != 2 || r.Tasks[0].Caveats[0] != "Run s: Odd." || !strings.Contains(r.Caveats[0], "same seed") {
+	if r.Run != "r, s, u" || !r.Partial || !r.Simulated || len(list) != 9 || list[3].Block != 1 || list[8].Block != 2 || r.Tasks[0].Cautions[0] != "Run s: Odd." || !strings.Contains(r.Cautions[0], "same seed") {
 		t.Errorf("got %+v", r)
 	}
 	if _, err := report.Merge(all, third); err == nil || !strings.Contains(err.Error(), "run u is given twice") {

@@ -22,8 +22,8 @@ type Report struct {
 	Above      []Above `json:"above,omitempty"`
 	// Across is set for several tasks.
 	Across *Across `json:"across,omitempty"`
-	// Caveats are sentences on why pooling these runs may mislead.
-	Caveats []string `json:"caveats"`
+	// Cautions are sentences on why pooling these runs may mislead.
+	Cautions []string `json:"cautions"`
 	// Answer is the only task's, or the one across tasks.
 	Answer
 	Provenance []provenance.Run `json:"provenance"`
@@ -40,8 +40,8 @@ type Task struct {
 	Comparison *Comparison          `json:"comparison"` // nil unless two or more arms share a budget
 	Finding
 
-	// Caveats are sentences on why the comparison may mislead.
-	Caveats []string `json:"caveats"`
+	// Cautions are sentences on why the comparison may mislead.
+	Cautions []string `json:"cautions"`
 
 	// These two are set only if some arm has MissingFloored.
 	ComparisonMissingFloored *Comparison `json:"comparison_missing_floored,omitempty"`
@@ -95,7 +95,7 @@ func Build(in Input) *Report {
 		Run: in.Run, Experiment: in.Experiment, State: in.State, CutShort: in.CutShort, Simulated: in.Simulated,
 		Partial:    Unfinished(in.State) || in.CutShort != "",
 		Tasks:      make([]Task, len(in.Tasks)),
-		Caveats:    append([]string{}, provenance.Caveats(in.Runs)...),
+		Cautions:   append([]string{}, provenance.Cautions(in.Runs)...),
 		Provenance: append([]provenance.Run{}, in.Runs...),
 	}
 	inParallel(len(in.Tasks), func(i int) { r.Tasks[i] = buildTask(in.Tasks[i], in.Runs) })
@@ -155,11 +155,11 @@ func buildTask(in TaskInput, runs runs) Task {
 		task.addBestValid(runs)
 		task.addCuts(runs)
 	}
-	task.Caveats = append(append([]string{}, in.Caveats...), unequalService(task.Arms, runs)...)
+	task.Cautions = append(append([]string{}, in.Cautions...), unequalService(task.Arms, runs)...)
 	if task.Floor != nil && slices.ContainsFunc(task.Arms, func(arm Arm) bool {
 		return slices.ContainsFunc(arm.Scores, func(score float64) bool { return task.Direction.Better(*task.Floor, score) })
 	}) {
-		task.Caveats = append(task.Caveats, "Some valid scores are worse than the floor, so those teams would have done better to submit nothing. The task's floor should be its worst score.")
+		task.Cautions = append(task.Cautions, "Some valid scores are worse than the floor, so those teams would have done better to submit nothing. The task's floor should be its worst score.")
 	}
 	return task
 }

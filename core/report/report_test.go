@@ -69,7 +69,7 @@ func TestJSONKeepsItsFields(t *testing.T) {
 			{"name":"managed","team_size":2,"scores":[0],"missing":0,"floored":1,"pending":0,"teams":1,"mean":0,
 			 "curve":[{"teams":1,"agents":2,"expected_best":0}]}],
 		"comparison":{"agents":2,"leaders":["flat"],"expected_best":7,"runner_up":{"arm":"solo","expected_best":6}},
-		"caveats":[],
+		"cautions":[],
 		"comparison_missing_floored":
 			{"agents":2,"leaders":["solo"],"expected_best":6,"runner_up":{"arm":"flat","expected_best":3.5}}}]}`
 	var trees [2]any

@@ -79,7 +79,7 @@ func (t TaskInput) check(runs int) error {
 }
 
 func (h *History) inBounds() bool {
-	inBounds := func(seconds float64, s Spend) bool {
+	inBounds := func(seconds float64, s Usage) bool {
 		amounts := []float64{seconds, s.ShareSeconds, float64(s.PromptTokens) / 1e6, float64(s.CompletionTokens) / 1e6}
 		return slices.Min(amounts) >= 0 && slices.Max(amounts) <= 1e9
 	}

@@ -10,7 +10,7 @@ import (
 // ArmService sums up how an arm's teams that are done, missing ones too, were served.
 type ArmService struct {
 	AgentSeconds float64 `json:"agent_seconds"`
-	Spent        Spend   `json:"spent"`
+	Spent        Usage   `json:"spent"`
 	Model        Service `json:"model"`
 	Judge        Service `json:"judge"`
 	GPUs         Service `json:"gpus"`

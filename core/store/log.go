@@ -27,7 +27,7 @@ func (s *Store) FindSubject(ctx context.Context, runID, name string) (Subject, e
 		UNION ALL
 		SELECT t.id, a.id, ?2 FROM teams t JOIN agents a ON a.team_id = t.id WHERE run_id = ?1 AND t.name || '/' || seat = ?2`, runID, name)
 	if len(found) == 0 {
-		return Subject{}, cmp.Or(err, fmt.Errorf("%w: run %s has no team or agent %q; `huddle status %[2]s --agents` lists them", ErrNotFound, runID, name))
+		return Subject{}, cmp.Or(err, fmt.Errorf("%w: run %s has no team or agent %q; `huddle status %[2]s --by-agent` lists them", ErrNotFound, runID, name))
 	}
 	return found[0], nil
 }

@@ -25,7 +25,7 @@ type findings struct {
 type taskFindings struct {
 	Name       string   `json:"name"`
 	Conclusion string   `json:"conclusion"`
-	Caveats    []string `json:"caveats"`
+	Cautions   []string `json:"cautions"`
 	// Expected is the best of Agents, for each arm that has that many.
 	Agents   int                `json:"agents"`
 	Expected map[string]float64 `json:"expected"`
@@ -54,7 +54,7 @@ func (d *dashboard) findings(ctx context.Context, r request) (any, error) {
 func findingsOf(whole *report.Report) findings {
 	found := findings{Partial: whole.Partial, Conclusion: whole.Conclusion}
 	for _, task := range whole.Tasks {
-		own := taskFindings{Name: task.Name, Conclusion: task.Conclusion, Caveats: append(task.Caveats, whole.Caveats...), Agents: task.Agents, Expected: map[string]float64{}}
+		own := taskFindings{Name: task.Name, Conclusion: task.Conclusion, Cautions: append(task.Cautions, whole.Cautions...), Agents: task.Agents, Expected: map[string]float64{}}
 		for _, arm := range task.Arms {
 			if i := slices.IndexFunc(arm.Curve, func(p report.Point) bool { return p.Agents == task.Agents }); i >= 0 {
 				own.Expected[arm.Name] = arm.Curve[i].ExpectedBest

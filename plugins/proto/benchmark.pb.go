@@ -619,7 +619,7 @@ type Sandbox struct {
 	Network Network `protobuf:"varint,11,opt,name=network,proto3,enum=huddle.plugin.v1.Network" json:"network,omitempty"`
 	// Names of host variables that the task wants. The operator is warned of any
 	// that pass_env does not name.
-	HostEnv []string `protobuf:"bytes,12,rep,name=host_env,json=hostEnv,proto3" json:"host_env,omitempty"`
+	PassEnv []string `protobuf:"bytes,12,rep,name=pass_env,json=passEnv,proto3" json:"pass_env,omitempty"`
 	// Host paths that the task wants, read-only. The operator is warned of any that
 	// mounts does not give.
 	Mounts []*Mount `protobuf:"bytes,13,rep,name=mounts,proto3" json:"mounts,omitempty"`
@@ -737,9 +737,9 @@ func (x *Sandbox) GetNetwork() Network {
 	return Network_NETWORK_UNSPECIFIED
 }
 
-func (x *Sandbox) GetHostEnv() []string {
+func (x *Sandbox) GetPassEnv() []string {
 	if x != nil {
-		return x.HostEnv
+		return x.PassEnv
 	}
 	return nil
 }
@@ -971,7 +971,7 @@ type Grading struct {
 	DeadlineOnly bool `protobuf:"varint,1,opt,name=deadline_only,json=deadlineOnly,proto3" json:"deadline_only,omitempty"`
 	// Also grade every workspace this often, unseen by the agents. 0 is never. The
 	// operator's grade_every overrides it.
-	PeriodSeconds float64 `protobuf:"fixed64,2,opt,name=period_seconds,json=periodSeconds,proto3" json:"period_seconds,omitempty"`
+	GradeEverySeconds float64 `protobuf:"fixed64,2,opt,name=grade_every_seconds,json=gradeEverySeconds,proto3" json:"grade_every_seconds,omitempty"`
 	// The least time between one agent's submissions.
 	CooldownSeconds float64 `protobuf:"fixed64,3,opt,name=cooldown_seconds,json=cooldownSeconds,proto3" json:"cooldown_seconds,omitempty"`
 	// The most submissions that one agent may make. 0 is no limit.
@@ -1028,9 +1028,9 @@ func (x *Grading) GetDeadlineOnly() bool {
 	return false
 }
 
-func (x *Grading) GetPeriodSeconds() float64 {
+func (x *Grading) GetGradeEverySeconds() float64 {
 	if x != nil {
-		return x.PeriodSeconds
+		return x.GradeEverySeconds
 	}
 	return 0
 }
@@ -1087,7 +1087,7 @@ func (x *Grading) GetWhatCounts() string {
 // Sidecar is an MCP server, on standard input and output, whose tools the host
 // relays to the agent. Each agent has its own, in a sandbox that never has a
 // network. Agents cannot submit files, so a task with a sidecar has no Submission,
-// deadline_only or period_seconds.
+// deadline_only or grade_every_seconds.
 //
 // A reply is a submission if it comes from a graded tool, or if its _meta has
 // "huddle/graded": true. Score then finds two files in submission_dir:
@@ -2079,7 +2079,7 @@ const file_huddle_plugin_v1_benchmark_proto_rawDesc = "" +
 	"\x04sudo\x18\n" +
 	" \x01(\bR\x04sudo\x123\n" +
 	"\anetwork\x18\v \x01(\x0e2\x19.huddle.plugin.v1.NetworkR\anetwork\x12\x19\n" +
-	"\bhost_env\x18\f \x03(\tR\ahostEnv\x12/\n" +
+	"\bpass_env\x18\f \x03(\tR\apassEnv\x12/\n" +
 	"\x06mounts\x18\r \x03(\v2\x17.huddle.plugin.v1.MountR\x06mounts\x12,\n" +
 	"\x12workdir_from_image\x18\x0e \x01(\bR\x10workdirFromImage\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
@@ -2100,10 +2100,10 @@ const file_huddle_plugin_v1_benchmark_proto_rawDesc = "" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x12\x18\n" +
 	"\aexclude\x18\x02 \x03(\tR\aexclude\x12\x1a\n" +
 	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\x12\x1b\n" +
-	"\tmax_bytes\x18\x04 \x01(\x03R\bmaxBytes\"\xde\x02\n" +
+	"\tmax_bytes\x18\x04 \x01(\x03R\bmaxBytes\"\xe7\x02\n" +
 	"\aGrading\x12#\n" +
-	"\rdeadline_only\x18\x01 \x01(\bR\fdeadlineOnly\x12%\n" +
-	"\x0eperiod_seconds\x18\x02 \x01(\x01R\rperiodSeconds\x12)\n" +
+	"\rdeadline_only\x18\x01 \x01(\bR\fdeadlineOnly\x12.\n" +
+	"\x13grade_every_seconds\x18\x02 \x01(\x01R\x11gradeEverySeconds\x12)\n" +
 	"\x10cooldown_seconds\x18\x03 \x01(\x01R\x0fcooldownSeconds\x12'\n" +
 	"\x0fmax_submissions\x18\x04 \x01(\x05R\x0emaxSubmissions\x12\x1f\n" +
 	"\vhide_scores\x18\x05 \x01(\bR\n" +

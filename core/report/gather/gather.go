@@ -48,7 +48,7 @@ func Input(ctx context.Context, db *store.Store, run store.Run) (report.Input, e
 	for _, task := range plan.Tasks {
 		results := report.TaskInput{Name: task.Name, Minimize: task.Direction == experiment.Minimize, Noisy: task.Grading.Noisy, Floor: &task.Floor}
 		results.Budget = slices.MinFunc(plan.Arms, func(a, b experiment.Arm) int { return a.Agents - b.Agents }).Agents
-		results.Caveats = caveats(plan, run, byTask[task.Name])
+		results.Cautions = cautions(plan, run, byTask[task.Name])
 		if results.Teams, err = outcomes(ctx, db, plan.Arms, task.Direction, byTask[task.Name]); err != nil {
 			return in, err
 		}

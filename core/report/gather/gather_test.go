@@ -80,8 +80,8 @@ func TestAHistoryHasWhatWasSpentAndReadBeforeEachImprovement(t *testing.T) {
 
 	in, err := Input(ctx, db, store.Run{ID: "r"})
 	must(err)
-	spent := func(share float64) report.Spend {
-		return report.Spend{PromptTokens: 20, CachedTokens: 8, CompletionTokens: 2, ShareSeconds: share}
+	spent := func(share float64) report.Usage {
+		return report.Usage{PromptTokens: 20, CachedTokens: 8, CompletionTokens: 2, ShareSeconds: share}
 	}
 	want := report.History{
 		Seconds: 60, Spent: spent(4), Posts: []report.Post{{Number: 1, Author: "a", Title: "Try this", Submission: 1}},

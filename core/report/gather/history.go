@@ -80,7 +80,7 @@ func (r *record) replay() *report.History {
 func (r *record) spendUntil(clock time.Duration, h *report.History) {
 	for ; len(r.calls) > 0 && r.calls[0].Clock <= clock; r.calls = r.calls[1:] {
 		call := r.calls[0]
-		h.Spent = h.Spent.Plus(report.Spend{PromptTokens: call.PromptTokens, CachedTokens: call.CachedTokens, CompletionTokens: call.CompletionTokens, ShareSeconds: call.Share.Seconds()})
+		h.Spent = h.Spent.Plus(report.Usage{PromptTokens: call.PromptTokens, CachedTokens: call.CachedTokens, CompletionTokens: call.CompletionTokens, ShareSeconds: call.Share.Seconds()})
 		if call.Uncounted {
 			h.Spent.Uncounted++
 		}

@@ -51,8 +51,8 @@ func CheckAlike(a, b Run) error {
 		plaintext.Line(a.ID), plaintext.Line(b.ID), strings.Join(differences, "\n"))
 }
 
-// Caveats says what is doubtful about pooling runs that are alike.
-func Caveats(runs []Run) (found []string) {
+// Cautions says what is doubtful about pooling runs that are alike.
+func Cautions(runs []Run) (found []string) {
 	differ := func(of func(Run) string) bool {
 		return slices.ContainsFunc(runs, func(run Run) bool { return of(run) != of(runs[0]) })
 	}

@@ -48,7 +48,7 @@ func TestRunsOnDifferentHostsAreAlike(t *testing.T) {
 	if err := CheckAlike(a, b); err != nil {
 		t.Error(err)
 	}
-	if got := Caveats([]Run{a, b}); len(got) != 1 || !strings.Contains(got[0], "different builds") {
+	if got := Cautions([]Run{a, b}); len(got) != 1 || !strings.Contains(got[0], "different builds") {
 		t.Errorf("got %q", got)
 	}
 }

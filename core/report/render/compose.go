@@ -89,19 +89,19 @@ func (c *composer) opening() {
 		}
 		c.Add(document.Warning("PARTIAL RESULTS: " + reason + ". Unfinished teams are left out, and those that finish first may not be typical."))
 	}
-	c.cautions(r.Caveats)
+	c.cautions(r.Cautions)
 	if !c.titled {
 		return
 	}
 	c.Add(document.Answer(r.Conclusion))
-	if slices.ContainsFunc(r.Tasks, func(t report.Task) bool { return len(t.Caveats) > 0 }) {
+	if slices.ContainsFunc(r.Tasks, func(t report.Task) bool { return len(t.Cautions) > 0 }) {
 		c.Add(document.Warning("There are cautions below, on why the comparison may mislead."))
 	}
 }
 
-func (c *composer) cautions(caveats []string) {
-	for _, caveat := range caveats {
-		c.Add(document.Warning("CAUTION: " + caveat))
+func (c *composer) cautions(cautions []string) {
+	for _, caution := range cautions {
+		c.Add(document.Warning("CAUTION: " + caution))
 	}
 }
 

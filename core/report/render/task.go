@@ -46,10 +46,10 @@ func (c *taskComposer) compose() {
 		c.service()
 		c.ideas()
 	}
-	if len(task.Caveats) > 0 || len(c.report.Tasks) > 1 {
+	if len(task.Cautions) > 0 || len(c.report.Tasks) > 1 {
 		c.heading("On this task")
 	}
-	if c.cautions(task.Caveats); len(c.report.Tasks) > 1 {
+	if c.cautions(task.Cautions); len(c.report.Tasks) > 1 {
 		c.Add(document.Paragraph(task.Conclusion))
 	}
 }

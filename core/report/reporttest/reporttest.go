@@ -41,8 +41,8 @@ func TroubledRun() report.Input {
 
 // Worker takes pairs of tokens spent and the score then. It spends a token, and an hour of an endpoint, each second.
 func Worker(arm string, size int, total int64, steps ...float64) report.Team {
-	spent := func(tokens int64) report.Spend {
-		return report.Spend{CompletionTokens: tokens, ShareSeconds: float64(tokens) * 3600}
+	spent := func(tokens int64) report.Usage {
+		return report.Usage{CompletionTokens: tokens, ShareSeconds: float64(tokens) * 3600}
 	}
 	team := report.Team{Arm: arm, Size: size, Score: new(0.0), History: &report.History{Seconds: float64(total), Spent: spent(total)}}
 	for step := range slices.Chunk(steps, 2) {

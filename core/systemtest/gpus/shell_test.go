@@ -15,3 +15,10 @@ func TestAnAuthorsShellGetsCardsAsAnAgentDoes(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAuthorsGPUCommandIsRefusedAsAnAgentsIs(t *testing.T) {
+	s := newScene(t, setup{benchmark: "gpus = 1"})
+	if got := s.Try("shell", "run.hcl", "--", "gpu --gpus 2 true"); got.Status != 2 || !strings.Contains(got.Stderr, "--gpus may be from 1 to 1") {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -30,7 +30,7 @@ func readOutcome(l *lab.Lab, exchanges []*exchange) outcome {
 			l.T.Fatal(err)
 		}
 	}
-	o := outcome{exchanges: exchanges, agent: lab.JSON[[]store.AgentProgress](l, "status", "--agents")[0]}
+	o := outcome{exchanges: exchanges, agent: lab.JSON[[]store.AgentProgress](l, "status", "--by-agent")[0]}
 	for lines := json.NewDecoder(strings.NewReader(l.Must("logs", "--json", o.agent.Name))); lines.More(); {
 		var entry store.Entry
 		must(lines.Decode(&entry))

@@ -125,7 +125,7 @@ func TestTerminalEscapesAreNeutralised(t *testing.T) {
 	x.Write("folder/answer", escapes)
 	for command, showsText := range map[string]bool{
 		"logs": false, "logs t/poster/1": true, "logs t/poster/1/agent-1": true, "forum t/poster/1": true,
-		"status": false, "status latest": false, "status --agents": false, "report": false, "grade run.hcl --task t folder": true,
+		"status": false, "status latest": false, "status --by-agent": false, "report": false, "grade run.hcl --task t folder": true,
 	} {
 		for _, args := range []string{command, command + " --json"} {
 			result := x.Try(strings.Fields(args)...)

@@ -168,7 +168,7 @@ func (x *trial) turns(arm string) []lab.Turn {
 
 // agent returns an arm's first.
 func (x *trial) agent(arm string) store.AgentProgress {
-	agents := lab.JSON[[]store.AgentProgress](x.Lab, "status", "--agents")
+	agents := lab.JSON[[]store.AgentProgress](x.Lab, "status", "--by-agent")
 	return agents[slices.IndexFunc(agents, func(a store.AgentProgress) bool { return strings.HasPrefix(a.Name, "t/"+arm+"/") })]
 }
 

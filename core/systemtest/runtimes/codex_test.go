@@ -145,7 +145,7 @@ func TestATeamOfCodexesComesThroughFaults(t *testing.T) {
 	if best := lab.JSON[report.Report](l, "report").Tasks[0].Best; best == nil || best.Score != 80 {
 		t.Errorf("the best is %+v; want a worker's final workspace, at 80", best)
 	}
-	for i, progress := range lab.JSON[[]store.AgentProgress](l, "status", "--agents") {
+	for i, progress := range lab.JSON[[]store.AgentProgress](l, "status", "--by-agent") {
 		messages := transcript(l, progress.Name)
 		if progress.Lost || progress.Note != "" || progress.Tokens < int64(110*progress.Turns) || progress.Turns <= count(messages, experiment.Assistant, "") {
 			t.Errorf("%+v", progress)

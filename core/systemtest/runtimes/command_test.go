@@ -84,7 +84,7 @@ func TestAnyCommandCanBeAnAgent(t *testing.T) {
 	if pair, once, broken := arms[0], arms[1], arms[2]; pair.Scores[0] != 6 || once.Scores[0] != 1 || broken.Missing != 1 || arms[3].Missing != 1 {
 		t.Errorf("%+v", arms)
 	}
-	if note := lab.JSON[[]store.AgentProgress](l, "status", "--agents")[0].Note; !strings.Contains(note, "no-such-program: not found") {
+	if note := lab.JSON[[]store.AgentProgress](l, "status", "--by-agent")[0].Note; !strings.Contains(note, "no-such-program: not found") {
 		t.Errorf("the agent whose command does not exist has the note %q", note)
 	}
 	messages := transcript(l, "count/pair/1/agent-1")

@@ -88,7 +88,7 @@ func TestATaskHasUpstreamsImagesAndRules(t *testing.T) {
 		}},
 		{task.JudgeImages[0], &sdk.Image{Ref: "mini.judge.demo:j1", PullFrom: "seededge/mini.judge.demo:j1", Platform: "linux/amd64"}},
 		{task.Submission, &sdk.Submission{Paths: []string{"src/"}, Exclude: []string{"tests", ".git"}}},
-		{task.Grading, &sdk.Grading{PeriodSeconds: 300, NotAtDeadline: true, WhatCounts: scoreFirst.describe()}},
+		{task.Grading, &sdk.Grading{GradeEverySeconds: 300, NotAtDeadline: true, WhatCounts: scoreFirst.describe()}},
 	} {
 		if !proto.Equal(pair[0], pair[1]) {
 			t.Errorf("got %v, want %v", pair[0], pair[1])
@@ -111,7 +111,7 @@ func TestEdgeBenchItselfGetsTheLeaderboardsSettings(t *testing.T) {
 		plan, err := benchmark{}.Plan(t.Context(), &sdk.PlanRequest{Data: task.Data, SubmissionDir: t.TempDir()})
 		check(t, err)
 		got := [5]float64{task.Grading.CooldownSeconds, task.Sandbox.Cpus, float64(task.Sandbox.MemoryBytes >> 30), plan.Sandbox.Cpus, float64(plan.Sandbox.MemoryBytes >> 30)}
-		if got != want || task.Grading.PeriodSeconds != 1800 || task.Name != id {
+		if got != want || task.Grading.GradeEverySeconds != 1800 || task.Name != id {
 			t.Errorf("%s: got %v and %v, want %v", id, got, task.Grading, want)
 		}
 	}

@@ -69,7 +69,7 @@ type judge struct {
 	Cwd        string     `json:"cwd"`
 	Limits     limits     `json:"limits"`
 	Internet   bool       `json:"internet,omitempty"`
-	HostEnv    []string   `json:"host_env,omitempty"`
+	PassEnv    []string   `json:"pass_env,omitempty"`
 	Submission submission `json:"submission"`
 
 	Command string  `json:"command"`

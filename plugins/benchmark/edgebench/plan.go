@@ -55,7 +55,7 @@ func (j *judge) plan(submissionDir string) (*sdk.Plan, error) {
 
 func (j *judge) ownSandbox() *sdk.Sandbox {
 	box := j.sandbox(j.Image, j.Limits, j.Internet)
-	box.HostEnv = j.HostEnv
+	box.PassEnv = j.PassEnv
 	if !j.ResultFile {
 		box.User = "0"
 	}

@@ -85,8 +85,8 @@ func (s *spec) check() {
 func (s *spec) task() (*sdk.Task, error) {
 	defaults := defaultsFor(s.benchmark, s.id)
 	j := s.judge
-	j.Limits, j.HostEnv = j.Limits.or(defaults.judge), defaults.judgeEnv
-	j.Internet = j.Internet || len(j.HostEnv) > 0
+	j.Limits, j.PassEnv = j.Limits.or(defaults.judge), defaults.judgeEnv
+	j.Internet = j.Internet || len(j.PassEnv) > 0
 	task := &sdk.Task{
 		Prompt:      s.prompt(),
 		Sandbox:     j.sandbox(s.image, s.limits.or(defaults.work), s.internet),
@@ -100,7 +100,7 @@ func (s *spec) task() (*sdk.Task, error) {
 		g.Sidecar = j.gameSidecar()
 	} else {
 		task.Submission = j.Submission.firstFilter()
-		g.PeriodSeconds, g.CooldownSeconds, g.NotAtDeadline, g.WhatCounts = defaults.period, defaults.cooldown, true, j.Policy.describe()
+		g.GradeEverySeconds, g.CooldownSeconds, g.NotAtDeadline, g.WhatCounts = defaults.period, defaults.cooldown, true, j.Policy.describe()
 	}
 	if j.Minimize && j.Rescale == nil {
 		task.Direction = sdk.Minimize

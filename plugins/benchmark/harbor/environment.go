@@ -94,7 +94,7 @@ func readNetwork(t table) string {
 // sandbox lacks an image and a workspace.
 func (e environment) sandbox(during phase) *sdk.Sandbox {
 	box := &sdk.Sandbox{
-		Env: e.env.values, HostEnv: e.env.fromHost, Cpus: e.cpus, MemoryBytes: e.memoryMB << 20, ShmBytes: e.shmMB << 20,
+		Env: e.env.values, PassEnv: e.env.fromHost, Cpus: e.cpus, MemoryBytes: e.memoryMB << 20, ShmBytes: e.shmMB << 20,
 		Sudo: true, Network: sdk.NetworkWanted,
 	}
 	if cmp.Or(during.network, e.network) == noNetwork {

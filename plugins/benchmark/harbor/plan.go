@@ -73,7 +73,7 @@ func (f *folder) plan(s spec, e environment, agents image) *sdk.Plan {
 	e.env = e.env.with(s.verifierEnv)
 	box := e.sandbox(s.verifier)
 	plan.Sandbox = box
-	prepare := wipe + requireVariables(box.HostEnv)
+	prepare := wipe + requireVariables(box.PassEnv)
 	if bundled {
 		box.Image = verifiers.Image
 	} else {

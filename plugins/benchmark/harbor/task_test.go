@@ -35,11 +35,11 @@ func TestSettingsReachTheSandboxesHoweverTheyAreSaved(t *testing.T) {
 		task, plan := load(t, files{settingsFile: text, instructionFile: "\ufeff<!-- CANARY -->\r\n# canary 2\r\n\r\n# Title\r\n# canary\r\n"})
 		mentions(t, "^"+task.Prompt, "^# Title\n# canary\n\n")
 		if box := task.Sandbox; box.User != "1000" || box.Cpus != 1.5 || box.MemoryBytes != 2<<30 || box.Gpus != 2 || box.Workdir != "/app" || box.WorkdirFromImage ||
-			box.Network != sdk.NetworkForbidden || !maps.Equal(box.Env, map[string]string{"A": "one", "KEY": "plain"}) || len(box.HostEnv)+len(box.Files) > 0 {
+			box.Network != sdk.NetworkForbidden || !maps.Equal(box.Env, map[string]string{"A": "one", "KEY": "plain"}) || len(box.PassEnv)+len(box.Files) > 0 {
 			t.Errorf("agents get %v", box)
 		}
 		if box := plan.Sandbox; box.User != superuser || box.MemoryBytes != 2<<30 || box.Network != sdk.NetworkWanted || box.Files[0].Path != testsDir ||
-			!maps.Equal(box.Env, map[string]string{"A": "verifier's", "B": "two"}) || !slices.Equal(box.HostEnv, []string{"KEY"}) {
+			!maps.Equal(box.Env, map[string]string{"A": "verifier's", "B": "two"}) || !slices.Equal(box.PassEnv, []string{"KEY"}) {
 			t.Errorf("the verifier gets %v", box)
 		}
 		if step := stepNamed(plan, verifyStep); step.TimeoutSeconds != 36000 || step.Gpus != 2 || step.User != "" || plan.Handover != nil {
@@ -114,7 +114,7 @@ services:
           devices: [{driver: nvidia, count: 2, capabilities: [gpu]}]
 `})
 	for _, box := range []*sdk.Sandbox{task.Sandbox, plan.Sandbox} {
-		if box.ShmBytes != 16<<30 || box.Cpus != 3 || box.MemoryBytes != 1<<30 || box.Network != sdk.NetworkForbidden || fmt.Sprint(box.Env, box.HostEnv) != "map[A:toml B:2] [TOKEN]" {
+		if box.ShmBytes != 16<<30 || box.Cpus != 3 || box.MemoryBytes != 1<<30 || box.Network != sdk.NetworkForbidden || fmt.Sprint(box.Env, box.PassEnv) != "map[A:toml B:2] [TOKEN]" {
 			t.Errorf("got %v", box)
 		}
 	}

@@ -25,7 +25,7 @@ export function findings(view, outline, task) {
     show(element, card("The report", report.partial && "partial: the run has not gone its full length",
       h("p.conclusion", report.conclusion),
       report.tasks.length > 1 && h("p", h("strong", `On ${task.name}: `), results.conclusion),
-      scores(outline, results), results.caveats?.map((caveat) => h("p.caveat", caveat))));
+      scores(outline, results), results.cautions?.map((caution) => h("p.caution", caution))));
   }
 
   function update(status) {

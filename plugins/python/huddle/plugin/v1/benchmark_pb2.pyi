@@ -114,7 +114,7 @@ class Image(_message.Message):
     def __init__(self, ref: _Optional[str] = ..., context: _Optional[str] = ..., dockerfile: _Optional[str] = ..., build_args: _Optional[_Mapping[str, str]] = ..., platform: _Optional[str] = ..., pull_from: _Optional[str] = ..., base: _Optional[_Union[Image, _Mapping]] = ..., disk_bytes: _Optional[int] = ...) -> None: ...
 
 class Sandbox(_message.Message):
-    __slots__ = ("image", "workdir", "user", "env", "files", "cpus", "memory_bytes", "shm_bytes", "gpus", "sudo", "network", "host_env", "mounts", "workdir_from_image")
+    __slots__ = ("image", "workdir", "user", "env", "files", "cpus", "memory_bytes", "shm_bytes", "gpus", "sudo", "network", "pass_env", "mounts", "workdir_from_image")
     class EnvEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -133,7 +133,7 @@ class Sandbox(_message.Message):
     GPUS_FIELD_NUMBER: _ClassVar[int]
     SUDO_FIELD_NUMBER: _ClassVar[int]
     NETWORK_FIELD_NUMBER: _ClassVar[int]
-    HOST_ENV_FIELD_NUMBER: _ClassVar[int]
+    PASS_ENV_FIELD_NUMBER: _ClassVar[int]
     MOUNTS_FIELD_NUMBER: _ClassVar[int]
     WORKDIR_FROM_IMAGE_FIELD_NUMBER: _ClassVar[int]
     image: Image
@@ -147,10 +147,10 @@ class Sandbox(_message.Message):
     gpus: int
     sudo: bool
     network: Network
-    host_env: _containers.RepeatedScalarFieldContainer[str]
+    pass_env: _containers.RepeatedScalarFieldContainer[str]
     mounts: _containers.RepeatedCompositeFieldContainer[Mount]
     workdir_from_image: bool
-    def __init__(self, image: _Optional[_Union[Image, _Mapping]] = ..., workdir: _Optional[str] = ..., user: _Optional[str] = ..., env: _Optional[_Mapping[str, str]] = ..., files: _Optional[_Iterable[_Union[File, _Mapping]]] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., shm_bytes: _Optional[int] = ..., gpus: _Optional[int] = ..., sudo: bool = ..., network: _Optional[_Union[Network, str]] = ..., host_env: _Optional[_Iterable[str]] = ..., mounts: _Optional[_Iterable[_Union[Mount, _Mapping]]] = ..., workdir_from_image: bool = ...) -> None: ...
+    def __init__(self, image: _Optional[_Union[Image, _Mapping]] = ..., workdir: _Optional[str] = ..., user: _Optional[str] = ..., env: _Optional[_Mapping[str, str]] = ..., files: _Optional[_Iterable[_Union[File, _Mapping]]] = ..., cpus: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., shm_bytes: _Optional[int] = ..., gpus: _Optional[int] = ..., sudo: bool = ..., network: _Optional[_Union[Network, str]] = ..., pass_env: _Optional[_Iterable[str]] = ..., mounts: _Optional[_Iterable[_Union[Mount, _Mapping]]] = ..., workdir_from_image: bool = ...) -> None: ...
 
 class Mount(_message.Message):
     __slots__ = ("host_path", "path")
@@ -185,9 +185,9 @@ class Submission(_message.Message):
     def __init__(self, paths: _Optional[_Iterable[str]] = ..., exclude: _Optional[_Iterable[str]] = ..., snapshot: bool = ..., max_bytes: _Optional[int] = ...) -> None: ...
 
 class Grading(_message.Message):
-    __slots__ = ("deadline_only", "period_seconds", "cooldown_seconds", "max_submissions", "hide_scores", "noisy", "sidecar", "not_at_deadline", "what_counts")
+    __slots__ = ("deadline_only", "grade_every_seconds", "cooldown_seconds", "max_submissions", "hide_scores", "noisy", "sidecar", "not_at_deadline", "what_counts")
     DEADLINE_ONLY_FIELD_NUMBER: _ClassVar[int]
-    PERIOD_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    GRADE_EVERY_SECONDS_FIELD_NUMBER: _ClassVar[int]
     COOLDOWN_SECONDS_FIELD_NUMBER: _ClassVar[int]
     MAX_SUBMISSIONS_FIELD_NUMBER: _ClassVar[int]
     HIDE_SCORES_FIELD_NUMBER: _ClassVar[int]
@@ -196,7 +196,7 @@ class Grading(_message.Message):
     NOT_AT_DEADLINE_FIELD_NUMBER: _ClassVar[int]
     WHAT_COUNTS_FIELD_NUMBER: _ClassVar[int]
     deadline_only: bool
-    period_seconds: float
+    grade_every_seconds: float
     cooldown_seconds: float
     max_submissions: int
     hide_scores: bool
@@ -204,7 +204,7 @@ class Grading(_message.Message):
     sidecar: Sidecar
     not_at_deadline: bool
     what_counts: str
-    def __init__(self, deadline_only: bool = ..., period_seconds: _Optional[float] = ..., cooldown_seconds: _Optional[float] = ..., max_submissions: _Optional[int] = ..., hide_scores: bool = ..., noisy: bool = ..., sidecar: _Optional[_Union[Sidecar, _Mapping]] = ..., not_at_deadline: bool = ..., what_counts: _Optional[str] = ...) -> None: ...
+    def __init__(self, deadline_only: bool = ..., grade_every_seconds: _Optional[float] = ..., cooldown_seconds: _Optional[float] = ..., max_submissions: _Optional[int] = ..., hide_scores: bool = ..., noisy: bool = ..., sidecar: _Optional[_Union[Sidecar, _Mapping]] = ..., not_at_deadline: bool = ..., what_counts: _Optional[str] = ...) -> None: ...
 
 class Sidecar(_message.Message):
     __slots__ = ("sandbox", "command", "graded_tools", "hidden_tools", "final_tool", "timeout_seconds", "routes", "url_variable")

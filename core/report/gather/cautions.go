@@ -10,8 +10,8 @@ import (
 	"github.com/huddle/huddle/core/store"
 )
 
-// caveats says what, besides how they were organised, set apart the teams of one task.
-func caveats(plan *experiment.Plan, run store.Run, teams []store.Team) (found []string) {
+// cautions says what, besides how they were organised, set apart the teams of one task.
+func cautions(plan *experiment.Plan, run store.Run, teams []store.Team) (found []string) {
 	for _, setting := range []struct {
 		name string
 		of   func(experiment.Arm) string

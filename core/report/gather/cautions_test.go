@@ -9,13 +9,13 @@ import (
 	"github.com/huddle/huddle/core/store"
 )
 
-func TestCaveatsNameWhatElseSetsArmsApart(t *testing.T) {
+func TestCautionsNameWhatElseSetsArmsApart(t *testing.T) {
 	plan := &experiment.Plan{Arms: []experiment.Arm{{Name: "solo", Model: "a", Time: time.Minute}, {Name: "pair", Model: "a", Time: time.Minute}}}
 	team := func(arm string, start time.Duration) store.Team {
 		return store.Team{Placement: experiment.Placement{Arm: arm}, Stage: store.Done, Start: start * time.Second, Result: store.Result{Score: new(1.0)}}
 	}
 	teams := []store.Team{team("pair", 0), team("solo", 60), team("solo", 65)}
-	if got := caveats(plan, store.Run{Stopping: true, StopClock: time.Hour}, teams); got != nil {
+	if got := cautions(plan, store.Run{Stopping: true, StopClock: time.Hour}, teams); got != nil {
 		t.Errorf("equal arms with their whole time: %q", got)
 	}
 	plan.Arms[1].Model, teams[0].Note = "b", "1 of 2 members were lost"
@@ -24,7 +24,7 @@ func TestCaveatsNameWhatElseSetsArmsApart(t *testing.T) {
 		"Stopping the run cut teams short. The time that they had was: solo 5s to 10s, pair 1m0s.",
 		"Some scored teams lost members, or had submissions that could not be graded (solo 0, pair 1). The run's log says which.",
 	}
-	if got := caveats(plan, store.Run{Stopping: true, StopClock: 70 * time.Second}, teams); !slices.Equal(got, want) {
+	if got := cautions(plan, store.Run{Stopping: true, StopClock: 70 * time.Second}, teams); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
