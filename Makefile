@@ -58,7 +58,7 @@ ROUNDS ?= 2
 
 # It needs a free NVIDIA card, and checks containers too if an engine answers.
 test-gpu:
-	CI= go test -count=1 -v -timeout 15m -run TestHost ./core/systemtest/cards -real -image $(GPU_IMAGE)
+	CI= go test -count=1 -v -timeout 30m -run 'TestHost|TestKernels' ./core/systemtest/cards -real -image $(GPU_IMAGE)
 
 # Its cards are simulated. A round takes over four minutes.
 bench-gpu:

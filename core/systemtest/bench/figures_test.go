@@ -83,6 +83,18 @@ func atMost(t *testing.T, work string, ours, limit quantity) {
 	record(t, ours.value <= limit.value, work, ours.text, "", "", "at most "+limit.text)
 }
 
+// observed shows a figure that has no target.
+func observed(t *testing.T, work string, ours quantity) {
+	t.Helper()
+	t.Log(work, "|", ours.text)
+	figures = append(figures, []string{work, ours.text, "", "", "none", ""})
+}
+
+// beside shows a comparison that has no target.
+func beside(work string, ours quantity, other string, theirs quantity, ratio string) {
+	figures = append(figures, []string{work, ours.text, other + ": " + theirs.text, ratio, "none", ""})
+}
+
 // notRun says why a peer could not be measured. Its target is then not met.
 func notRun(t *testing.T, work, peer string, why error) {
 	t.Helper()

@@ -115,10 +115,3 @@ func TestFootprintOfTheDaemon(t *testing.T) {
 	observed(t, work+": PSS", megabytes(c.summedMemory("smaps_rollup", "Pss")))
 	c.audit(turns + 1)
 }
-
-// observed shows a figure that has no target.
-func observed(t *testing.T, work string, ours quantity) {
-	t.Helper()
-	t.Log(work, "|", ours.text)
-	figures = append(figures, []string{work, ours.text, "", "", "none", ""})
-}

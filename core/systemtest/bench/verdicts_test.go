@@ -78,11 +78,6 @@ func (g ground) timeBareLives(containers, atOnce int, stripped bool) time.Durati
 	return time.Since(began)
 }
 
-// beside shows a comparison that has no target.
-func beside(work string, ours quantity, other string, theirs quantity, ratio string) {
-	figures = append(figures, []string{work, ours.text, other + ": " + theirs.text, ratio, "none", ""})
-}
-
 func TestVerdictsBackToBack(t *testing.T) {
 	total := sized(200, 20)
 	for _, shape := range []struct{ agents, places int }{{1, 1}, {10, 4}} {
