@@ -99,6 +99,7 @@ func (l *Loan) End(ctx context.Context) error {
 	if err := l.stop(ctx); err != nil {
 		return err
 	}
+	released := time.Now() // The next holder's lease may begin before Release returns.
 	if l.held != nil {
 		l.held.Release()
 		if fault := l.held.Fault(); fault != nil {
@@ -107,7 +108,7 @@ func (l *Loan) End(ctx context.Context) error {
 			}
 		}
 	}
-	if err := l.desk.write(ctx, store.EndLease(l.Lease, time.Now())); err != nil {
+	if err := l.desk.write(ctx, store.EndLease(l.Lease, released)); err != nil {
 		return err
 	}
 	l.ended = true
