@@ -58,7 +58,13 @@ static int run_squares(unsigned *out, unsigned blocks, unsigned threads, const c
 */
 import "C"
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
+
+// installationErrors are CUDA's for a stub library, a kernel that cannot be compiled, and a mismatched driver.
+var installationErrors = []C.int{34, 209, 218, 221, 222, 223, 803, 804}
 
 // runKnownKernel has the first card that CUDA sees compute what is known, on all of its processors.
 func runKnownKernel() error {
@@ -67,6 +73,8 @@ func runKnownKernel() error {
 	var failed *C.char
 	if result := C.run_squares(&squares[0], blocks, threads, &failed); result < 0 {
 		return errNoCUDA
+	} else if slices.Contains(installationErrors, result) {
+		return fmt.Errorf("%w: %s gave CUDA error %d", errNoCUDA, C.GoString(failed), result)
 	} else if result > 0 {
 		return fmt.Errorf("%s gave CUDA error %d", C.GoString(failed), result)
 	}

@@ -8,15 +8,16 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"syscall"
 )
 
 const (
 	probeArgument = "probe-gpu"
-	// exitNoCUDA is the status of a probe that could not load CUDA, which says nothing of the card.
+	// exitNoCUDA is the status of a probe that could not use CUDA, which says nothing of the card.
 	exitNoCUDA = 3
 )
 
-var errNoCUDA = errors.New("libcuda.so.1 cannot be loaded")
+var errNoCUDA = errors.New("this host's libcuda.so.1 cannot run the probe")
 
 // ProbeIfAsked tests a card and exits, if a pool started this process for that.
 // A program that calls [Open] must call it first thing in main.
@@ -42,6 +43,7 @@ func probeInChild(ctx context.Context, uuid string, log *slog.Logger) error {
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", probeArgument)
 	cmd.Env = []string{"CUDA_VISIBLE_DEVICES=" + uuid, "CUDA_CACHE_DISABLE=1", "LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}
 	cmd.Stderr = &said
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Or Ctrl-C would fail the card.
 	err := cmd.Start()
 	if err == nil {
 		ended := make(chan error, 1)

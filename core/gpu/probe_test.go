@@ -17,7 +17,7 @@ import (
 // afterUnclearXID returns a card of the stub's once it has been probed, and what the pool logged.
 func afterUnclearXID(t *testing.T, card int) (gpu.CardStatus, string) {
 	var log strings.Builder
-	stub := stubHost(t, 3)
+	stub := stubHost(t, 4)
 	pool := open(t, gpu.Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
 	stub.RaiseXID(card, 109)
 	for pool.Status().Cards[card].State == gpu.Probing {
@@ -45,8 +45,10 @@ func TestProbeQuarantinesACardThatFailsItsKernel(t *testing.T) {
 }
 
 func TestProbeDoesNotBlameACardForALackOfCUDA(t *testing.T) {
-	useLibrary(t, os.DevNull)
-	if got, log := afterUnclearXID(t, 0); got.State != gpu.Free || !strings.Contains(log, "without a probe") {
-		t.Errorf("got %+v\n%s", got, log)
+	for _, source := range []string{os.DevNull, "testdata/cuda.c"} {
+		useLibrary(t, source)
+		if got, log := afterUnclearXID(t, 3); got.State != gpu.Free || !strings.Contains(log, "without a probe") {
+			t.Errorf("%s: got %+v\n%s", source, got, log)
+		}
 	}
 }

@@ -1,18 +1,19 @@
 // A fake libcuda.so.1. It runs no kernel: a copy from the card gives squares, but for the last on card 1.
-// Card 2 fails to launch.
+// Card 2 fails to launch, and card 3 finds no compiler. All fail in a process that Ctrl-C would reach.
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static char card(void) {
   const char *uuid = getenv("CUDA_VISIBLE_DEVICES");
   return uuid[strlen(uuid) - 1];
 }
 
-int cuInit(void) { return 0; }
+int cuInit(void) { return getpgrp() != getpid(); }
 int cuDeviceGet(void) { return 0; }
 int cuDevicePrimaryCtxRetain(void) { return 0; }
 int cuCtxSetCurrent(void) { return 0; }
-int cuModuleLoadData(void) { return 0; }
+int cuModuleLoadData(void) { return card() == '3' ? 221 : 0; }
 int cuModuleGetFunction(void) { return 0; }
 int cuMemAlloc_v2(void) { return 0; }
 int cuLaunchKernel(void) { return card() == '2' ? 719 : 0; }
