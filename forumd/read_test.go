@@ -79,9 +79,10 @@ func TestBadQueriesAreRefused(t *testing.T) {
 func TestSearchFindsPostsWithAllTheWords(t *testing.T) {
 	ann := newTeam(t, peers("")).join("ann")
 	ann.post(forumd.Draft{Title: "Filtering", Body: strings.Repeat("padding ", 100) + "a radius of 1.5 is NOT enough at the café"})
-	ann.post(forumd.Draft{Title: "Radius", Body: "use scipy.sparse"})
+	ann.post(forumd.Draft{Title: "Radius", Body: "use scipy.sparse on SMs, as one op"})
 	for words, want := range map[string][]int{
 		"RADIUS": {2, 1}, "filters radius": {1}, "1.5": {1}, "scipy.sparse": {2}, "cafe": {1}, "radius missing": nil,
+		"sm": {2}, "ops": {2}, "a": {1}, "as": {2},
 		// None of these is syntax.
 		"radius NOT enough": {1}, "scipy OR enough": nil, "rad*": nil, "title:radius": nil, `"radius`: {2, 1}, "-radius": {2, 1},
 		"NEAR(radius enough)": nil, "radius\x00enough": {1}, "'; DROP TABLE posts; --": nil,

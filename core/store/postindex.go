@@ -18,15 +18,15 @@ func TeamWords(teamID int64, text string) string {
 	mark := teamMark(teamID)
 	var marked strings.Builder
 	marked.Grow(2 * len(text))
-	length := 0
+	length, last := 0, rune(0)
 	for _, r := range text + " " {
 		if inWord := unicode.IsLetter(r) || unicode.IsNumber(r) || r > unicode.MaxASCII && (unicode.Is(unicode.Co, r) || length > 0 && isAccent(r)); inWord {
 			if length == 0 {
 				marked.WriteString(mark)
 			}
-			length++
+			length, last = length+1, r
 		} else {
-			if length == 1 || length == 2 { // Too short to be stemmed, but for its mark.
+			if (length == 1 || length == 2) && strings.ContainsRune("sSyY", last) { // Only its mark makes it long enough to be stemmed.
 				marked.WriteString(mark)
 			}
 			length = 0

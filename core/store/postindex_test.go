@@ -55,6 +55,6 @@ func TestPostsOfAnEarlierFormatAreIndexedWithTheirTeam(t *testing.T) {
 func TestTeamWordsStayAsStoredIndexesHaveThem(t *testing.T) {
 	const text = "“Cafe\u0301s” as x_12,beams"
 	marked := store.TeamWords(1<<16, text)
-	equal(t, "marked", strings.ReplaceAll(marked, "\ue001\ue001", "#"), "“#Cafe\u0301s” #as# #x#_#12#,#beams")
+	equal(t, "marked", strings.ReplaceAll(marked, "\ue001\ue001", "#"), "“#Cafe\u0301s” #as# #x_#12,#beams")
 	equal(t, "plain", store.PlainWords(1<<16, marked), text)
 }
