@@ -47,8 +47,9 @@ type spare struct {
 
 // KeepSpares returns the spares that all of the judge's callers share. The ids
 // of their sandboxes start with the first caller's prefix. Release must follow
-// the caller's last grading; the last one returns once they have been removed.
-func (j *Judge) KeepSpares(prefix string) (spares *Spares, release func()) {
+// the caller's last grading; the last one returns once they have been removed. If ctx
+// has ended, it leaves that to the caller, who has agents to freeze first.
+func (j *Judge) KeepSpares(ctx context.Context, prefix string) (spares *Spares, release func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.spares == nil {
@@ -65,18 +66,22 @@ func (j *Judge) KeepSpares(prefix string) (spares *Spares, release func()) {
 		}
 		j.mu.Unlock()
 		if last {
-			spares.close()
+			spares.close(ctx)
 		}
 	}
 }
 
-func (s *Spares) close() {
+func (s *Spares) close(ctx context.Context) {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
 	s.chores.Wait()
 	for _, idle := range s.idle {
-		s.chores.Go(idle.remove)
+		if ctx.Err() != nil {
+			idle.box.Close()
+		} else {
+			s.chores.Go(idle.remove)
+		}
 	}
 	s.chores.Wait()
 }

@@ -1,6 +1,7 @@
 package judge_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ func (r *rig) keepSpares() *judge.Spares {
 	options := r.judge.Options
 	options.Limits.Gradings = 1
 	r.judge = judge.New(options)
-	spares, release := r.judge.KeepSpares("judge-")
+	spares, release := r.judge.KeepSpares(context.Background(), "judge-")
 	r.Cleanup(release)
 	return spares
 }
@@ -126,11 +127,27 @@ func TestSparesLastUntilTheirLastKeeperLeaves(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, experiment.ProcessDriver)
 	spares := r.keepSpares()
-	shared, release := r.judge.KeepSpares("other-")
+	shared, release := r.judge.KeepSpares(context.Background(), "other-")
 	r.plan(&sdk.Plan{}, "true")
 	r.expect(r.withSpares(shared, "a=1"), "")
 	release()
 	if status, err := r.host.Driver.Inspect(t.Context(), r.onlySpare()); shared != spares || status.State != sandbox.Running {
 		t.Errorf("the spare is %s (%v)", status.State, err)
 	}
+}
+
+func TestAPauseDoesNotWaitForSparesToBeRemoved(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, experiment.ProcessDriver)
+	options := r.judge.Options
+	options.Limits.Gradings = 1
+	r.judge = judge.New(options)
+	epoch, pause := context.WithCancel(t.Context())
+	spares, release := r.judge.KeepSpares(epoch, "judge-")
+	r.plan(&sdk.Plan{}, "true")
+	r.expect(r.withSpares(spares, "a=1"), "")
+	r.onlySpare()
+	pause()
+	release()
+	r.must(r.host.Remove(t.Context(), r.onlySpare()))
 }

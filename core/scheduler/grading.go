@@ -15,7 +15,7 @@ import (
 // gradeAll grades the member's submissions one at a time, so that no agent takes
 // more of the judge than another. It returns once there can be no more.
 func (m *member) gradeAll(ctx context.Context) error {
-	spares, release := m.judge.KeepSpares(m.judgeSandboxes())
+	spares, release := m.judge.KeepSpares(ctx, m.judgeSandboxes())
 	defer release()
 	return m.changed.Until(ctx, func() (bool, error) {
 		for {
