@@ -13,7 +13,7 @@ import (
 )
 
 // agentsAhead bounds the agents whose sandboxes are being made, or wait for their
-// group's turn. Two groups may always overlap, however large.
+// group's turn. On one host two groups may always overlap, however large.
 const agentsAhead = 64
 
 // opening is a group of teams whose sandboxes are being made.
@@ -42,6 +42,9 @@ func (e *epoch) admit(ctx context.Context, waiting []store.Team, spawn func(func
 			agents += e.plan.ClaimOf(t.Placement).Agents
 		}
 		openings[i] = opening{teams: make(chan []*team, 1), weight: int64(min(agents, agentsAhead/2))}
+		if e.plan.Driver.Name == experiment.KubernetesDriver { // Later pods could take the room that this group waits for.
+			openings[i].weight = agentsAhead
+		}
 	}
 	spawn(func(context.Context) error {
 		for i, group := range groups {
