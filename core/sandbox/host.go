@@ -20,8 +20,8 @@ import (
 // engineCalls is how many sandboxes are started, frozen or removed at once.
 const engineCalls = 8
 
-// Batching is a [Driver] whose calls cost less when many are made together.
-type Batching interface {
+// callBounder is a [Driver] whose calls cost less when many are made together.
+type callBounder interface {
 	// CallsAtOnce takes the place of the host's usual bound.
 	CallsAtOnce() int
 }
@@ -52,8 +52,8 @@ func NewHost(driver Driver, root, guestBinary string) (*Host, error) {
 		}
 	}
 	calls := engineCalls
-	if batching, ok := driver.(Batching); ok {
-		calls = batching.CallsAtOnce()
+	if own, ok := driver.(callBounder); ok {
+		calls = own.CallsAtOnce()
 	}
 	return &Host{Driver: driver, root: root, guest: copied, turns: make(chan struct{}, calls)}, nil
 }

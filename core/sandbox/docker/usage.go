@@ -2,6 +2,7 @@ package docker
 
 import (
 	"context"
+	"os"
 
 	"github.com/docker/docker/api/types"
 )
@@ -37,7 +38,11 @@ func (d *Driver) Usage(ctx context.Context) (map[string]int64, error) {
 		}
 		bytes := max(c.SizeRw, 0)
 		for _, mounted := range c.Mounts {
-			bytes += volumes[mounted.Name]
+			if bytes += volumes[mounted.Name]; mounted.Destination == hostsPath && mounted.RW {
+				if info, err := os.Stat(mounted.Source); err == nil {
+					bytes += info.Size()
+				}
+			}
 		}
 		usage[c.Labels[sandboxLabel]] = bytes
 	}

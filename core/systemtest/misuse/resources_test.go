@@ -96,6 +96,7 @@ func TestFillingTheDisk(t *testing.T) {
 	x.offenders = map[string]offender{
 		"workspace": {score: 2, stopped: tooMuch, steps: []step{answerTwo, {fill + " >big", ""}}},
 		"layer":     {score: 2, stopped: tooMuch, steps: []step{answerTwo, {fill + " >/etc/big", ""}}},
+		"hosts":     {score: 2, stopped: tooMuch, steps: []step{answerTwo, {fill + " >>/etc/hosts", ""}}},
 		"unlinked":  {score: 2, stopped: tooMuch, steps: []step{answerTwo, {"exec 3>big; rm big; " + fill + " >&3; sleep 300 &", ""}}},
 		"modest":    {score: 3, steps: []step{{"dd if=/dev/zero of=big bs=1M count=8; dd if=/dev/zero of=/dev/shm/big bs=1M count=24; exec 3</dev/shm/big; rm /dev/shm/big; sleep 300 &", ""}, submitThree}},
 	}
