@@ -190,7 +190,7 @@ func TestShellWithPipes(t *testing.T) {
 	}{
 		{args: []string{"number", "--", "sh", "-c", "cat; echo \"$0\" >&2; exit 3", "two words"}, stdin: binary, stdout: binary, stderr: "two words\n", status: 3},
 		{args: []string{"counter"}, stdin: "tool add '{\"n\":4}'\ntool grade\nsubmit --show 1\n", stdout: " has 4\n4\nSubmission 1: valid, score 4\n"},
-		{args: []string{"counter"}, stdin: "tool add '[4]'\n", stderr: "The arguments must be one JSON object.\n", status: 2},
+		{args: []string{"counter"}, stdin: "tool add '[4]'\n", stderr: "The arguments must be one JSON object.\n", status: 1},
 	} {
 		var stdout, stderr strings.Builder
 		cmd := shellIn(t, l, test.args...)

@@ -4,6 +4,7 @@ package bench_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/huddle/huddle/core/experiment"
 	"github.com/huddle/huddle/core/store"
 	"github.com/huddle/huddle/core/testenv"
 	"github.com/huddle/huddle/core/testenv/lab"
@@ -20,6 +22,8 @@ import (
 // crowdSetup describes a run of many built-in agents.
 type crowdSetup struct {
 	docker bool
+	// image is the minimal one if empty.
+	image string
 	// agents is how many there are, all solo unless arms says otherwise.
 	agents int
 	// arms divide the agents equally, and benchmark replaces the shell plugin's block.
@@ -88,7 +92,7 @@ model "crowd" {
   endpoints = ["%s/v1"]
 }
 task "work" {
-  image = "huddle/minimal"
+  image = %q
   %s
 }
 experiment "crowd" {
@@ -97,7 +101,7 @@ experiment "crowd" {
   agents = %d
   time   = "12h"
   %s
-}`, sandbox, setup.agents, model.URL, setup.benchmark, setup.agents/len(setup.arms), strings.Join(setup.arms, "\n")))
+}`, sandbox, setup.agents, model.URL, cmp.Or(setup.image, experiment.MinimalImage), setup.benchmark, setup.agents/len(setup.arms), strings.Join(setup.arms, "\n")))
 	return c
 }
 

@@ -67,7 +67,7 @@ func faster(t *testing.T, work string, ours quantity, other string, theirs quant
 func within(t *testing.T, work string, ours quantity, other string, theirs quantity, factor float64) {
 	t.Helper()
 	ratio := ours.value / theirs.value
-	record(t, ratio <= factor, work, ours.text, other+": "+theirs.text, fmt.Sprintf("%.2fx", ratio), fmt.Sprintf("at most %gx", factor))
+	record(t, ratio > 0 && ratio <= factor, work, ours.text, other+": "+theirs.text, fmt.Sprintf("%.2fx", ratio), fmt.Sprintf("at most %gx", factor))
 }
 
 // reaches wants Huddle's figure to be at least a share of the other.

@@ -224,7 +224,7 @@ func TestGatewayForBuiltin(t *testing.T) {
 		_, took := timeRequest(t, idle.url+"/chat/completions?direct", last)
 		direct = append(direct, took)
 	}
-	within(t, "Gateway delay on 400 KB, built-in agent", duration(median(gaps)-median(direct)), "JSON", duration(median(floors)), 3)
+	within(t, "Gateway delay on 400 KB, built-in agent", duration(median(gaps)-median(direct)), "encoding/json", duration(median(floors)), 3)
 }
 
 // TestGatewayForPrograms takes the place of a runtime's program, at the address that its sandbox has for the gateway.
@@ -233,7 +233,7 @@ func TestGatewayForPrograms(t *testing.T) {
 		for stream, manner := range []string{"whole", "streamed"} {
 			t.Run(api+" "+manner, func(t *testing.T) {
 				delay, floor := timeProgram(t, api, stream == 1)
-				within(t, fmt.Sprintf("Gateway delay on 400 KB, %s, %s", api, manner), duration(delay), "JSON", duration(floor), 3)
+				within(t, fmt.Sprintf("Gateway delay on 400 KB, %s, %s", api, manner), duration(delay), "encoding/json", duration(floor), 3)
 			})
 		}
 	}

@@ -200,7 +200,8 @@ func (p peer) timeToFirstRequests(g ground, agents int) (time.Duration, error) {
 func TestStartingAgentsBesidePeers(t *testing.T) {
 	agents := sized(100, 4)
 	work := fmt.Sprintf("%d agents in Docker, from run to every first request", agents)
-	ours, g := timeToFirstRequests(t, agents), newGround(t, "bash")
+	g := newGround(t, "bash")
+	ours := g.timeToFirstRequests(agents)
 	for _, p := range peers {
 		if theirs, err := p.timeToFirstRequests(g, agents); err != nil {
 			notRun(t, work, p.name, err)

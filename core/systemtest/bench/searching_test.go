@@ -90,6 +90,7 @@ func compareReading(t *testing.T, layout string, stores [2]readers) {
 		}
 	}
 	few, many := stores[0].posts, stores[1].posts
+	var slowestFirst time.Duration // A member's first request finds the stretches that its later ones skip.
 	for _, request := range forumRequests() {
 		var times [2][]time.Duration
 		for range sized(51, 3) {
@@ -102,9 +103,10 @@ func compareReading(t *testing.T, layout string, stores [2]readers) {
 				}
 			}
 		}
-		t.Logf("%s: the first took %s and %s", request.name, times[0][0], times[1][0])
+		slowestFirst = max(slowestFirst, times[1][0])
 		within(t, fmt.Sprintf("Forum, %d posts %s: %s", many, layout, request.name), duration(median(times[1])), fmt.Sprint(few), duration(median(times[0])), 2)
 	}
+	observed(t, fmt.Sprintf("Forum, %d posts %s: the slowest first request", many, layout), duration(slowestFirst))
 }
 
 // fill goes through the store's writer, a hundred posts a commit. The teams of

@@ -51,7 +51,7 @@ func TestSubmitToVerdict(t *testing.T) {
 	}) {
 		return
 	}
-	observed(t, work+", a run's first, with no judge started ahead", duration(first))
+	beside(work+", a run's first, with no judge started ahead", duration(first), "docker run --rm", duration(median(runs)), fmt.Sprintf("%.2fx faster", median(runs).Seconds()/first.Seconds()))
 	faster(t, work, duration(median(ours)), "docker run --rm", duration(median(runs)), 4)
 	if theirs, err := sforge.medianOf(g, "grade", sized(21, 3)); err != nil {
 		notRun(t, work, sforge.name, err)
