@@ -7,7 +7,9 @@ import (
 	"io"
 	"net"
 	"slices"
-	"strings"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/huddle/huddle/core/experiment"
 )
@@ -20,7 +22,10 @@ type Encoded []byte
 
 // Encode repairs what a server would refuse. It treats each message by itself,
 // so a conversation's prefix is the same bytes at every turn.
-func Encode(message experiment.Message) Encoded { return encode(newChatMessage(mended(message))) }
+func Encode(message experiment.Message) Encoded {
+	encoded, _ := jsonv2.Marshal(newChatMessage(mended(message)), jsontext.AllowInvalidUTF8(true)) // Strings cannot fail.
+	return encoded
+}
 
 // chatMessage is a message of Chat Completions. Servers disagree on the name of
 // the reasoning, and ignore the one that they do not know.
@@ -75,14 +80,14 @@ func mended(message experiment.Message) experiment.Message {
 // repairArguments returns a JSON object. Anything else in a conversation makes
 // some servers fail every later request.
 func repairArguments(text string) string {
+	if value := jsontext.Value(text); value.Kind() == '{' && value.IsValid() {
+		return text
+	}
 	var object map[string]any
 	if json.Unmarshal([]byte(text), &object) != nil || object == nil {
 		return "{}"
 	}
-	if strings.Contains(text, `\ud`) || strings.Contains(text, `\uD`) {
-		return string(encode(object)) // Replaces half a surrogate pair, which tokenizers refuse.
-	}
-	return text
+	return string(encode(object)) // Without repeated names, or half a surrogate pair, which tokenizers refuse.
 }
 
 // pieces is JSON that is never joined, so that a request that waits holds no second copy of its conversation.
