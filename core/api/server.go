@@ -89,6 +89,9 @@ func (s Server) describe(*http.Request) (any, error) {
 func (s Server) answer(handle func(*http.Request) (any, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reply, err := handle(r)
+		if err != nil && r.Context().Err() != nil {
+			panic(http.ErrAbortHandler) // The daemon is leaving, which is no answer: the caller may ask again.
+		}
 		if err != nil {
 			failure := s.explain(r, err)
 			writeJSON(w, failure.Status, failure)

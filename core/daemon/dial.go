@@ -53,7 +53,19 @@ func attach(ctx context.Context, options Options) (*Daemon, error) {
 		}
 		return reader(ctx)
 	})
+	d.Client.Transport = rereading{first: d.Client.Transport, second: clientOver(reader).Transport}
 	return d, nil
+}
+
+// rereading asks elsewhere for what a daemon was reading when it left.
+type rereading struct{ first, second http.RoundTripper }
+
+func (r rereading) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := r.first.RoundTrip(request)
+	if err != nil && request.Method == http.MethodGet {
+		return r.second.RoundTrip(request)
+	}
+	return response, err
 }
 
 // Remote returns a client for a daemon that serves TCP. If caFile is set, it
