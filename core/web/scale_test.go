@@ -28,7 +28,8 @@ func (f fixture) fill() {
 	f.write(store.Tick(runID, 9*time.Minute),
 		store.Exec(fmt.Sprintf(upTo+`INSERT INTO submissions (agent_id, kind, number, request_key, blob, bytes, image, clock_ms, made_at)
 			SELECT a.id, 'agent', i, i, ?, 2048, '', i * 10000, 0 FROM n CROSS JOIN agents a`, 50), blob.Hash),
-		store.Exec(`INSERT INTO verdicts SELECT id, id, 'score', 'valid', number + id * 7919 % 1009 / 50.0, 'Correct.', '{}', '{}', '', NULL, 0, 10, 10, 0 FROM submissions;
+		store.Exec(`INSERT INTO verdicts (id, submission_id, purpose, status, score, feedback, metrics, hidden_metrics, detail_blob, data, finished, queued_ms, took_ms, made_at)
+			SELECT id, id, 'score', 'valid', number + id * 7919 % 1009 / 50.0, 'Correct.', '{}', '{}', '', NULL, 0, 10, 10, 0 FROM submissions;
 			UPDATE submissions SET verdict_id = id`),
 		store.Exec(fmt.Sprintf(upTo+`INSERT INTO model_calls SELECT a.id, i, 'http://two.invalid/v1', 1000, 900, 100, 5, 900, 1, '', 0, 0 FROM n CROSS JOIN agents a`, 200)),
 		store.Exec(fmt.Sprintf(upTo+"INSERT INTO messages SELECT a.id, i, "+message+" FROM n CROSS JOIN agents a WHERE a.id > 1", 200)),
