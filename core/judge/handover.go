@@ -70,7 +70,7 @@ func (j *Judge) gather(ctx context.Context, job Job, handover *experiment.Handov
 	if err != nil {
 		return nil, err
 	}
-	defer discard(host, spec.ID)
+	defer host.Discard(spec.ID)
 	if job.Snapshot {
 		spec.Image, spec.Workspace = job.Image, files
 	}

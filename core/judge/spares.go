@@ -203,5 +203,5 @@ func (s *spare) remove() {
 	if s.box != nil {
 		s.box.Close()
 	}
-	discard(s.host, s.spec.ID)
+	s.host.Discard(s.spec.ID)
 }

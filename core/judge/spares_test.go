@@ -15,11 +15,15 @@ import (
 	"github.com/huddle/huddle/plugins/sdk"
 )
 
-// keepSpares gives the judge one place, so that a grading begins only when the last one's spare is ready.
-func (r *rig) keepSpares() *judge.Spares {
+// onePlace has a grading begin only when the last one's spare is ready.
+func (r *rig) onePlace() {
 	options := r.judge.Options
 	options.Limits.Gradings = 1
 	r.judge = judge.New(options)
+}
+
+func (r *rig) keepSpares() *judge.Spares {
+	r.onePlace()
 	spares, release := r.judge.KeepSpares(context.Background(), "judge-")
 	r.Cleanup(release)
 	return spares
@@ -139,9 +143,7 @@ func TestSparesLastUntilTheirLastKeeperLeaves(t *testing.T) {
 func TestAPauseDoesNotWaitForSparesToBeRemoved(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, experiment.ProcessDriver)
-	options := r.judge.Options
-	options.Limits.Gradings = 1
-	r.judge = judge.New(options)
+	r.onePlace()
 	epoch, pause := context.WithCancel(t.Context())
 	spares, release := r.judge.KeepSpares(epoch, "judge-")
 	r.plan(&sdk.Plan{}, "true")

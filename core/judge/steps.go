@@ -32,9 +32,6 @@ func (j *Judge) newSpec(ctx context.Context, job Job, ask experiment.Sandbox, gr
 	return host, spec, err
 }
 
-// discard leaves a sandbox that cannot be removed now to be swept up with the rest of its run.
-func discard(host *sandbox.Host, id string) { _ = host.Remove(context.Background(), id) }
-
 // carryOut runs a plan in a sandbox of its own.
 func (j *Judge) carryOut(ctx context.Context, job Job, turn *turn, plan experiment.JudgePlan, given delivery, collected string) (results []experiment.StepResult, err error) {
 	if job.Task.Submit.Snapshot && plan.Handover == nil {
@@ -67,7 +64,7 @@ func (j *Judge) carryOut(ctx context.Context, job Job, turn *turn, plan experime
 		err = job.Spares.use(ctx, turn, host, spec, setUp, run)
 		return results, err
 	}
-	defer discard(host, spec.ID)
+	defer host.Discard(spec.ID)
 	err = j.withHardware(ctx, job, turn, host, spec, func(ctx context.Context, spec sandbox.Spec) error {
 		box, err := host.Open(ctx, spec, sandbox.Options{})
 		if err != nil {

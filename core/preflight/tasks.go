@@ -96,7 +96,7 @@ func (x *examiner) trySandboxes(ctx context.Context, host *sandbox.Host, task *e
 // findTools tries a task's sidecar, and freezes its tools into the plan.
 func (x *examiner) findTools(ctx context.Context, host *sandbox.Host, task *experiment.Task) error {
 	id := x.Name + "-jtrial-env"
-	defer func() { _ = host.Remove(context.WithoutCancel(ctx), id) }() // Otherwise it is swept up later.
+	defer host.Discard(id)
 	box, err := sidecar.Open(ctx, host, id, x.plan, task, nil, sandbox.Options{})
 	if err != nil {
 		return err

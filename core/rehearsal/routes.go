@@ -126,7 +126,7 @@ func (r *Rehearsal) runJob(ctx context.Context, job guest.Job, emit func(guest.O
 	}
 	spec.Beside = rehearsalID
 	loan.Equip(&spec)
-	defer func() { _ = r.host.Remove(context.WithoutCancel(ctx), spec.ID) }() // Otherwise it goes with the rest.
+	defer r.host.Discard(spec.ID)
 	err = loan.Use(ctx, func(ctx context.Context) error {
 		box, err := r.host.Open(ctx, spec, sandbox.Options{})
 		if err != nil {

@@ -103,6 +103,10 @@ func (h *Host) start(ctx context.Context, spec Spec) error {
 	})
 }
 
+// Discard removes a sandbox that has done its work, even if that was cancelled.
+// One that cannot be removed now is swept up later.
+func (h *Host) Discard(id string) { _ = h.Remove(context.Background(), id) }
+
 // Remove deletes a sandbox and its folder.
 func (h *Host) Remove(ctx context.Context, id string) error {
 	return h.inTurn(ctx, func() error {

@@ -89,8 +89,7 @@ func (j *gpuJob) runOnLease(ctx context.Context) (end guest.JobEvent, err error)
 	}
 	spec.Beside, spec.MaxBytes = j.sandboxID(), j.plan.Limits.SandboxBytes
 	loan.Equip(&spec)
-	// One that cannot be removed now is swept up with the rest of its run.
-	defer func() { _ = j.host.Remove(context.WithoutCancel(ctx), spec.ID) }()
+	defer j.host.Discard(spec.ID)
 	err = loan.Use(ctx, func(ctx context.Context) error {
 		loan.Key = "" // Until the command begins, a request that is sent again may run it.
 		box, err := j.host.Open(ctx, spec, sandbox.Options{})

@@ -19,8 +19,7 @@ import (
 
 // try runs a command in a fresh, seeded sandbox, removes that, and returns the output.
 func try(ctx context.Context, host *sandbox.Host, spec sandbox.Spec, task *experiment.Task, command string) (output string, err error) {
-	// One that cannot be removed now is swept up later.
-	defer func() { _ = host.Remove(context.WithoutCancel(ctx), spec.ID) }()
+	defer host.Discard(spec.ID)
 	box, err := host.Open(ctx, spec, sandbox.Options{})
 	if err != nil {
 		return "", err
