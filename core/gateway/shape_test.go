@@ -63,6 +63,7 @@ func TestHistoryIsRepairedAndItsPrefixIsStable(t *testing.T) {
 		experiment.Message{Role: "assistant", Reasoning: "hm", ToolCalls: []experiment.ToolCall{
 			call("1", "shell", `{"z": 1,  "a": "<b>"}`), call("2", "shell", `{"command": "ec`),
 			call("3", "", ""), call("4", "shell", `[1]`), call("5", "shell", `{"a":"\ud800"}`),
+			call("6", "shell", `{"a": 1, "a": 2}`), call("7", "shell", `{"a": 1e999}`),
 		}},
 		experiment.Message{Role: "tool", ToolCallID: "1"})
 	r.mustSend(r.Caller(r.options(0)), request)
@@ -71,7 +72,10 @@ func TestHistoryIsRepairedAndItsPrefixIsStable(t *testing.T) {
 	if err := json.Unmarshal([]byte(first), &sent); err != nil {
 		t.Fatal(err)
 	}
-	for i, want := range []string{`shell {"z": 1,  "a": "<b>"}`, "shell {}", "unnamed {}", "shell {}", "shell {\"a\":\"\uFFFD\"}"} {
+	for i, want := range []string{
+		`shell {"z": 1,  "a": "<b>"}`, "shell {}", "unnamed {}", "shell {}", "shell {\"a\":\"\uFFFD\"}",
+		`shell {"a":2}`, `shell {"a": 1e999}`,
+	} {
 		equal(t, "call", sent[1].ToolCalls[i].Function.Name+" "+sent[1].ToolCalls[i].Function.Arguments, want)
 	}
 	mentions(t, first, `"reasoning":"hm"`, `"reasoning_content":"hm"`, `{"content":"","role":"tool"`)
