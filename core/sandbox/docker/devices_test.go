@@ -88,7 +88,7 @@ func TestEngineIsAskedForExactlyTheLeasedDevices(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := createOn(t, test.version, test.listed, sandbox.Spec{
-				ID: "one", Image: "image", Workdir: "/work", GPUs: test.gpus, CPUs: []int{6, 7},
+				ID: "one", Dir: t.TempDir(), Image: "image", Workdir: "/work", GPUs: test.gpus, CPUs: []int{6, 7},
 				Env: map[string]string{"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_DRIVER_CAPABILITIES": "all", "CUDA_VISIBLE_DEVICES": "3"},
 			})
 			slices.Sort(got.Env)
